@@ -1,0 +1,1 @@
+//! The library that omptop preloads into a program.

@@ -1,0 +1,176 @@
+//! One process as the reader found it: plain data, in nanoseconds, with addresses still unnamed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Kind, Phase};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub identity: Identity,
+    pub state: State,
+    /// Time since the start or the last reset, less the time for which recording was paused.
+    pub elapsed_ns: u64,
+    pub paused: bool,
+    /// How often the program has set its counters back to zero.
+    pub resets: u64,
+    pub sampling: Sampling,
+    pub catalog: Arc<Catalog>,
+    /// In the order of their numbers.
+    pub threads: Vec<Thread>,
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub pid: u32,
+    pub host: String,
+    /// The executable's file name.
+    pub program: String,
+    pub command: Vec<String>,
+    /// Equal in all processes that were launched together.
+    pub job: String,
+    /// The batch system's job id.
+    pub batch_job: Option<String>,
+    pub rank: Option<u32>,
+    pub started_unix_ns: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    #[default]
+    Running,
+    Exited,
+    /// Ended without running its exit handlers. If nobody saw it end, its clock stops at its last edge.
+    Killed { seen: bool },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sampling {
+    #[default]
+    Off,
+    /// Asked for. It starts at the program's next recorded event.
+    Requested,
+    On,
+}
+
+/// What the counters refer to. Its lists only ever grow, so an index stays valid.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Catalog {
+    /// Parents come before their children. The first is the root, of kind `Program`.
+    pub nodes: Vec<Node>,
+    pub modules: Vec<Module>,
+    /// The OpenMP runtimes in use, such as `libgomp`.
+    pub runtimes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// A place in the call tree. Several nodes can stand for one construct, as after unrolling.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    /// The root is its own parent.
+    pub parent: u32,
+    pub kind: Kind,
+    /// A region's text, an MPI call's name, a loop's schedule, a transfer's direction and device, or
+    /// empty. A `Function` has none, except for the node `main` that holds all of the first thread's time.
+    pub name: String,
+    /// The return address of the call that entered this node. For a `Function`, that of one stack frame.
+    /// After a tail call it lies in the caller, so `outlined` and `source` are better where present.
+    pub site: Option<Address>,
+    /// The entry of the function that the compiler made from the construct's body.
+    pub outlined: Option<Address>,
+    /// The compiler's own note of the place, as `;file;function;line;column;;`.
+    pub source: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Address {
+    /// Index into `Catalog::modules`.
+    pub module: u32,
+    /// The address as the module's file states it, without the load bias.
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Module {
+    pub path: PathBuf,
+    /// Empty if the module has none.
+    pub build_id: Vec<u8>,
+    /// The file's time of last change when the agent first met it, to notice a rebuild without a build id.
+    pub modified_unix_ns: u64,
+    /// An OpenMP runtime, an MPI library or the agent itself.
+    pub is_runtime: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Thread {
+    /// `omp_get_thread_num()` in the outermost team. Other threads get the numbers after those.
+    pub number: u32,
+    pub tid: u32,
+    /// What the counters leave of this is idle time.
+    pub life_ns: u64,
+    pub ended: bool,
+    /// The CPUs that the thread was allowed when it was first seen.
+    pub cpus: Vec<u32>,
+    /// The node and phase that it is in, or none while it is idle.
+    pub current: Option<(u32, Phase)>,
+    /// For how long `current` has been as it is.
+    pub current_for_ns: u64,
+    /// Visits that no node counts, because a limit was reached.
+    pub dropped: u64,
+    /// By node, in the order of the nodes.
+    pub counters: Vec<(u32, Counters)>,
+}
+
+/// What one thread did in one node, without the node's children.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counters {
+    pub visits: u64,
+    /// Indexed by `Phase`.
+    pub phase_ns: [u64; 4],
+    /// Iterations of a `Loop` or `Distribute`; bytes of an `Mpi`, `Transfer` or `Allocation`.
+    /// None where the runtime does not tell.
+    pub amount: Option<u64>,
+    /// The whole construct's iterations, which only one thread of its team counts.
+    pub whole_amount: u64,
+}
+
+impl Counters {
+    pub fn self_ns(&self) -> u64 {
+        self.phase_ns.iter().fold(0, |sum, &ns| sum.saturating_add(ns))
+    }
+
+    pub fn ns(&self, phase: Phase) -> u64 {
+        self.phase_ns[phase as usize]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.visits == 0 && self.self_ns() == 0
+    }
+
+    pub fn add(&mut self, other: &Counters) {
+        self.combine(other, u64::saturating_add);
+    }
+
+    pub fn subtract(&mut self, earlier: &Counters) {
+        self.combine(earlier, u64::saturating_sub);
+    }
+
+    fn combine(&mut self, other: &Counters, operation: impl Fn(u64, u64) -> u64) {
+        self.visits = operation(self.visits, other.visits);
+        self.phase_ns = std::array::from_fn(|phase| operation(self.phase_ns[phase], other.phase_ns[phase]));
+        self.amount = other.amount.map(|amount| operation(self.amount.unwrap_or(0), amount)).or(self.amount);
+        self.whole_amount = operation(self.whole_amount, other.whole_amount);
+    }
+}
+
+/// How often the sampler found a thread at one instruction while it was in one node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sample {
+    pub node: u32,
+    /// None in code that belongs to no file.
+    pub address: Option<Address>,
+    pub count: u64,
+}

@@ -1,0 +1,1 @@
+//! End-to-end tests: real compiled programs under the real `omptop` binary.

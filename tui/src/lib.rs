@@ -1,0 +1,3 @@
+//! The `omptop` binary: sources, then a pure profile model, then views and reports.
+
+pub mod profile;

@@ -1,0 +1,99 @@
+//! The profile: a whole job as plain data, with names and lines, and nothing derived.
+
+use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
+pub use omptop_shared::{Kind, Phase};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    /// In the order of their ranks.
+    pub processes: Vec<Process>,
+    /// Parents come before their children. The first is the only root, of kind `Program`.
+    pub rows: Vec<Row>,
+    /// Visits that no row counts, because a limit was reached.
+    pub dropped: u64,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Process {
+    pub identity: Identity,
+    pub state: State,
+    pub runtimes: Vec<String>,
+    /// The time that the numbers cover: the whole run, or the window.
+    pub elapsed_ns: u64,
+    /// The time for which the process has been recorded, whatever the window.
+    pub age_ns: u64,
+    pub paused: bool,
+    pub sampling: Sampling,
+    /// In the order of their numbers.
+    pub threads: Vec<Thread>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub number: u32,
+    pub tid: u32,
+    /// What the thread's cells leave of this is idle time.
+    pub life_ns: u64,
+    pub ended: bool,
+    /// The CPUs that the thread may run on.
+    pub cpus: Vec<u32>,
+    /// Where the thread is, or none while it is idle.
+    pub current: Option<(RowId, Phase)>,
+    pub current_for_ns: u64,
+}
+
+/// A hash of a row's place and its ancestors' places: equal across refreshes, ranks and hosts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RowId(pub u64);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub id: RowId,
+    /// Index into `Profile::rows`.
+    pub parent: Option<u32>,
+    pub place: Place,
+    /// In the order of process and thread. A thread with no visit and no self time has none.
+    pub cells: Vec<Cell>,
+    /// Samples taken in this row itself.
+    pub spots: Vec<Spot>,
+}
+
+/// What a row stands for in the source. All of its text is the user's, and is not yet safe to print.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub kind: Kind,
+    /// The program's, bare function's, region's or MPI call's name. For a construct, the function that
+    /// holds it, or `module+0xoffset` without symbols.
+    pub name: String,
+    /// A loop's schedule (`static`, `dynamic`, `guided`, `runtime`), a transfer's direction and device,
+    /// the function that makes an MPI call, or empty.
+    pub detail: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// Tells apart constructs that agree in all of the above, such as two on one line. Usually 0.
+    pub discriminator: u64,
+    /// When the binary that holds this place was last changed, to notice a newer source file.
+    pub built_unix_s: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cell {
+    /// Index into `Profile::processes`.
+    pub process: u32,
+    /// The thread's number.
+    pub thread: u32,
+    pub counters: Counters,
+}
+
+/// The samples that fell on one source line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spot {
+    pub function: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// In the OpenMP runtime, an MPI library or the agent, and so not the program's work.
+    pub in_runtime: bool,
+    pub samples: u64,
+}
