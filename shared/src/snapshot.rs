@@ -44,7 +44,9 @@ pub enum State {
     Running,
     Exited,
     /// Ended without running its exit handlers. If nobody saw it end, its clock stops at its last edge.
-    Killed { seen: bool },
+    Killed {
+        seen: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,3 +1,4 @@
 //! The `omptop` binary: sources, then a pure profile model, then views and reports.
 
+pub mod embedded;
 pub mod profile;
