@@ -1,6 +1,22 @@
 //! The segment that joins omptop's agent to its viewer: layout, writer, reader and launch handshake.
 
+pub mod clock;
+pub mod control;
+pub mod discovery;
+pub mod entry;
+pub mod handshake;
+pub mod job;
 mod kind;
+pub mod layout;
+mod memory;
+pub mod reader;
+pub mod samples;
 pub mod snapshot;
+pub mod timers;
+mod window;
+pub mod writer;
+
+/// The model checker's test compiles `timers` against its own atomics.
+use std::sync::atomic;
 
 pub use kind::{Kind, Phase};

@@ -20,6 +20,7 @@ pub struct Snapshot {
     pub catalog: Arc<Catalog>,
     /// In the order of their numbers.
     pub threads: Vec<Thread>,
+    /// In the order of node and address.
     pub samples: Vec<Sample>,
 }
 
@@ -70,7 +71,7 @@ pub struct Catalog {
 }
 
 /// A place in the call tree. Several nodes can stand for one construct, as after unrolling.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Node {
     /// The root is its own parent.
     pub parent: u32,
@@ -87,7 +88,13 @@ pub struct Node {
     pub source: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+impl Node {
+    pub fn root() -> Node {
+        Node { parent: 0, kind: Kind::Program, name: String::new(), site: None, outlined: None, source: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Address {
     /// Index into `Catalog::modules`.
     pub module: u32,
@@ -110,6 +117,8 @@ pub struct Module {
 pub struct Thread {
     /// `omp_get_thread_num()` in the outermost team. Other threads get the numbers after those.
     pub number: u32,
+    /// For such another thread, its place among the lanes, which never changes.
+    pub outsider: Option<u32>,
     pub tid: u32,
     /// What the counters leave of this is idle time.
     pub life_ns: u64,

@@ -1,0 +1,80 @@
+//! The catalog as the writer logs it, one entry at a time, and the limits that it can report.
+
+use std::ffi::OsString;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::snapshot::{Identity, Node};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Entry {
+    /// Always the first.
+    Identity(Identity),
+    Node(Node),
+    Module {
+        path: OsString,
+        build_id: Vec<u8>,
+        modified_unix_ns: u64,
+        is_runtime: bool,
+    },
+    /// Where a module lay after so many libraries had been unloaded. Samples are placed by it.
+    Loaded {
+        module: u32,
+        addresses: Range<u64>,
+        bias: u64,
+        unloads: u32,
+    },
+    Runtime(String),
+    Warning(String),
+}
+
+/// A limit is a bit in the header, because a full segment has no room for a warning.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    Space,
+    Threads,
+    Nodes,
+    Names,
+    Nesting,
+    CallDepth,
+    TaskSites,
+}
+
+impl Limit {
+    pub(crate) const ALL: [Limit; 7] = {
+        use Limit::{CallDepth, Names, Nesting, Nodes, Space, TaskSites, Threads};
+        [Space, Threads, Nodes, Names, Nesting, CallDepth, TaskSites]
+    };
+
+    pub(crate) fn bit(self) -> u64 {
+        1 << self as u32
+    }
+
+    pub(crate) fn warning(self) -> &'static str {
+        match self {
+            Limit::Space => {
+                "Shared memory ran out, so the time of newer rows is merged into their parents. \
+                 Free space in /dev/shm or enlarge it."
+            }
+            Limit::Threads => {
+                "Shared memory had no room for some threads, which are missing from the profile."
+            }
+            Limit::Nodes => "The tree is full, so the time of newer rows is merged into their parents.",
+            Limit::Names => {
+                "There are too many distinct regions, so the time of newer ones is merged into their parents. \
+                 Leave counters out of region names."
+            }
+            Limit::Nesting => {
+                "Regions nest too deeply, so the time of the innermost is merged into their parents. \
+                 Look for a begin without an end."
+            }
+            Limit::CallDepth => {
+                "Some call paths are cut at their outer end. Raise the depth with --depth or OMPTOP_DEPTH."
+            }
+            Limit::TaskSites => {
+                "Tasks are created in too many places, so the time of newer ones is merged into the rows that run them."
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The records of a segment. Each is made of atomic words, starts as zeros and never moves.
+//!
+//! Records link to each other by byte offset. A link always points forwards, so no chain can be a cycle.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use crate::timers::{Position, Timer};
+
+pub(crate) const MAGIC: u64 = u64::from_le_bytes(*b"omptop\0S");
+pub(crate) const VERSION: u64 = 1;
+/// Address space. Only what is used takes memory.
+pub(crate) const MAX_BYTES: usize = 256 << 20;
+/// Neighbouring lines are fetched in pairs, so two threads' records stay this far apart.
+pub(crate) const ALIGNMENT: usize = 128;
+
+pub const MAX_NODES: usize = 1 << 17;
+pub const MAX_DEPTH: usize = 200;
+pub(crate) const UNNUMBERED: u64 = u64::MAX;
+
+#[repr(C)]
+pub(crate) struct Header {
+    /// Written last, so a segment without it is still being made.
+    pub magic: AtomicU64,
+    pub version: AtomicU64,
+    /// The segment's address in the writer.
+    pub base: AtomicU64,
+    pub used_bytes: AtomicU64,
+    pub first_entry: AtomicU64,
+    pub first_lane: AtomicU64,
+    pub exited: AtomicU64,
+    /// One more than the MPI rank, once MPI has told it.
+    pub rank: AtomicU64,
+    /// A bit for each `Limit` that was reached.
+    pub limits: AtomicU64,
+    pub uses_cycle_counter: AtomicU64,
+    /// Pairs of ticks and nanoseconds: at the agent's load, at the segment's creation and at exit.
+    pub calibration: [[AtomicU64; 2]; 3],
+    pub control: Control,
+}
+
+/// What all threads obey. They read `epoch` at each event, and the rest only when that has changed.
+#[repr(C, align(128))]
+pub struct Control {
+    pub(crate) epoch: AtomicU64,
+    pub(crate) clock: AtomicU64,
+    pub(crate) reset_at: AtomicU64,
+    pub(crate) resets: AtomicU64,
+    pub(crate) sampling_wanted: AtomicU64,
+    pub(crate) sampling: AtomicU64,
+}
+
+/// One serialized `Entry` of the catalog, followed by its bytes.
+#[repr(C)]
+pub(crate) struct EntryHead {
+    pub next: AtomicU64,
+    pub bytes: AtomicU64,
+}
+
+/// One thread's records. A new thread takes over the lane of one that has ended.
+#[repr(C)]
+pub struct Lane {
+    pub position: Position,
+    pub dropped: Count,
+    /// The number of resets that the counters reflect.
+    pub(crate) resets: AtomicU64,
+    pub(crate) next: AtomicU64,
+    /// Holds the time outside all nodes.
+    pub idle: Cell,
+    pub(crate) number: AtomicU64,
+    pub(crate) tid: AtomicU64,
+    pub(crate) born: AtomicU64,
+    pub(crate) ended: AtomicU64,
+    pub(crate) first_block: AtomicU64,
+    pub(crate) first_samples: AtomicU64,
+    pub(crate) cpus: [AtomicU64; 16],
+}
+
+#[repr(C)]
+pub(crate) struct Block {
+    pub next: AtomicU64,
+    pub cells: [Cell; 31],
+}
+
+/// One thread's counters for one node: one cache line.
+#[repr(C, align(64))]
+pub struct Cell {
+    /// Indexed by `Phase`.
+    pub timers: [Timer; 4],
+    pub visits: Count,
+    amount: AtomicU64,
+    pub whole_amount: Count,
+    /// One more than the node's index, and zero while the cell is unused.
+    node: AtomicU64,
+}
+
+impl Cell {
+    const AMOUNT_KNOWN: u64 = 1 << 63;
+
+    /// Adding even zero makes the amount known.
+    #[inline]
+    pub fn add_amount(&self, amount: u64) {
+        self.amount.store(self.amount.load(Relaxed).wrapping_add(amount) | Self::AMOUNT_KNOWN, Relaxed);
+    }
+
+    pub(crate) fn amount(&self) -> Option<u64> {
+        self.amount.load(Relaxed).checked_sub(Self::AMOUNT_KNOWN)
+    }
+
+    pub(crate) fn node(&self) -> Option<u64> {
+        self.node.load(Acquire).checked_sub(1)
+    }
+
+    pub(crate) fn assign(&self, node: u32) {
+        self.node.store(u64::from(node) + 1, Release);
+    }
+
+    pub(crate) fn clear(&self) {
+        self.timers.iter().for_each(Timer::clear);
+        self.visits.clear();
+        self.whole_amount.clear();
+        self.amount.store(self.amount.load(Relaxed) & Self::AMOUNT_KNOWN, Relaxed);
+    }
+}
+
+/// A counter with one writer, which therefore needs no locked instruction.
+#[repr(transparent)]
+pub struct Count(AtomicU64);
+
+impl Count {
+    #[inline]
+    pub fn add(&self, count: u64) {
+        self.0.store(self.get().wrapping_add(count), Relaxed);
+    }
+
+    #[inline]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub(crate) fn clear(&self) {
+        self.0.store(0, Relaxed);
+    }
+}

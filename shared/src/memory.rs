@@ -1,0 +1,73 @@
+//! A segment's bytes as records. This is the only place that casts them.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::AtomicU64;
+
+use memmap2::MmapRaw;
+use shared_memory::Shmem;
+
+use crate::layout::{Block, Cell, EntryHead, Header, Lane};
+use crate::samples::SampleTable;
+use crate::timers::{TeamEnd, Timer};
+
+/// # Safety
+/// The type holds nothing but atomic words, so any bytes are a value of it, even while they change.
+pub(crate) unsafe trait Record {}
+
+macro_rules! records {
+    // SAFETY: each of these is `repr(C)` or transparent, and made of `AtomicU64`.
+    ($($record:ty),*) => { $(unsafe impl Record for $record {})* };
+}
+records!(AtomicU64, Block, Cell, EntryHead, Header, Lane, SampleTable, TeamEnd, Timer);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Memory<'a>(&'a [AtomicU64]);
+
+impl Memory<'static> {
+    /// Keeps the mapping for the rest of the process: threads may record until its last instant, and
+    /// dropping it in a forked child would remove the parent's segment.
+    pub fn leak(mapping: Shmem) -> Self {
+        let mapping = std::mem::ManuallyDrop::new(mapping);
+        // SAFETY: the range is this mapping's own, and the advice changes none of its contents.
+        unsafe { libc::madvise(mapping.as_ptr().cast(), mapping.len(), libc::MADV_DONTDUMP) };
+        // SAFETY: the mapping is page-aligned, never unmapped, and only accessed as atomics.
+        Memory(unsafe { std::slice::from_raw_parts(mapping.as_ptr().cast(), mapping.len() / 8) })
+    }
+}
+
+impl<'a> Memory<'a> {
+    pub fn of(mapping: &'a MmapRaw) -> Self {
+        // SAFETY: the mapping is page-aligned, outlives the borrow, and is only accessed as atomics.
+        Memory(unsafe { std::slice::from_raw_parts(mapping.as_ptr().cast(), mapping.len() / 8) })
+    }
+
+    pub fn address(self) -> u64 {
+        self.0.as_ptr() as u64
+    }
+
+    pub fn bytes(self) -> usize {
+        size_of_val(self.0)
+    }
+
+    pub fn first_bytes(self, bytes: u64) -> Self {
+        Memory(self.words(0, bytes).unwrap_or(self.0))
+    }
+
+    pub fn words(self, offset: u64, bytes: u64) -> Option<&'a [AtomicU64]> {
+        self.0.get(usize::try_from(offset / 8).ok()?..)?.get(..usize::try_from(bytes.div_ceil(8)).ok()?)
+    }
+
+    #[inline]
+    pub fn at<T: Record>(self, offset: u64) -> Option<&'a T> {
+        let record = self.words(offset, size_of::<T>() as u64)?.as_ptr().cast::<T>();
+        // SAFETY: the record is in bounds and aligned, and any bytes are a value of a `Record`.
+        (offset.is_multiple_of(8) && record.is_aligned()).then(|| unsafe { &*record })
+    }
+}
+
+/// Closes the descriptor that `shared_memory` keeps and gives no access to, so that the program's table
+/// of descriptors is as it would have been.
+pub(crate) fn close_descriptor(descriptor: i32) {
+    // SAFETY: its only owner is a leaked `Shmem`, which never uses or closes it.
+    unsafe { libc::close(descriptor) };
+}

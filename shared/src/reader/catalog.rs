@@ -1,0 +1,118 @@
+//! Follows the log of catalog entries, checking each against those before it.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{ReadError, follow, header};
+use crate::Kind;
+use crate::entry::{Entry, Limit};
+use crate::layout::{EntryHead, Header, MAX_DEPTH, MAX_NODES};
+use crate::memory::Memory;
+use crate::samples::Spot;
+use crate::snapshot::{Address, Catalog, Identity, Module, Node};
+
+#[derive(Default)]
+pub(super) struct CatalogReader {
+    pub identity: Identity,
+    catalog: Arc<Catalog>,
+    depths: Vec<usize>,
+    loaded: Vec<Loaded>,
+    reported_limits: u64,
+    /// The offset of the link to the next entry, and the lowest offset that this entry may have.
+    link: u64,
+    from: u64,
+}
+
+struct Loaded {
+    module: u32,
+    addresses: Range<u64>,
+    bias: u64,
+    unloads: u32,
+}
+
+impl CatalogReader {
+    pub fn new(memory: Memory) -> Result<Self, ReadError> {
+        let link = std::mem::offset_of!(Header, first_entry) as u64;
+        let mut reader = CatalogReader { link, from: size_of::<Header>() as u64, ..Default::default() };
+        reader.catch_up(memory)?;
+        if reader.catalog.nodes.is_empty() { Err(ReadError::Damaged("no root")) } else { Ok(reader) }
+    }
+
+    /// The same `Arc` for as long as nothing is added.
+    pub fn shared(&self) -> Arc<Catalog> {
+        Arc::clone(&self.catalog)
+    }
+
+    pub fn node(&self, index: u64) -> Option<u32> {
+        (index < self.catalog.nodes.len() as u64).then_some(index as u32)
+    }
+
+    pub fn address_of(&self, spot: Spot) -> Option<Address> {
+        let holds = |loaded: &&Loaded| {
+            loaded.unloads == spot.unloads && loaded.addresses.contains(&spot.program_counter)
+        };
+        let loaded = self.loaded.iter().find(holds)?;
+        Some(Address { module: loaded.module, offset: spot.program_counter.wrapping_sub(loaded.bias) })
+    }
+
+    pub fn catch_up(&mut self, memory: Memory) -> Result<(), ReadError> {
+        let cut_short = || ReadError::Damaged("cut short");
+        while let Some((head, offset)) =
+            follow::<EntryHead>(memory, memory.at::<AtomicU64>(self.link).ok_or_else(cut_short)?, self.from)?
+        {
+            let body = offset + size_of::<EntryHead>() as u64;
+            let words = memory.words(body, head.bytes.load(Relaxed)).ok_or_else(cut_short)?;
+            let bytes: Vec<u8> = words.iter().flat_map(|word| word.load(Relaxed).to_le_bytes()).collect();
+            self.add(postcard::from_bytes(&bytes).map_err(|_| ReadError::Damaged("an unreadable name"))?)?;
+            (self.link, self.from) = (offset, body + bytes.len() as u64);
+        }
+        let new_limits = header(memory)?.limits.load(Relaxed) & !self.reported_limits;
+        self.reported_limits |= new_limits;
+        for limit in Limit::ALL.into_iter().filter(|limit| new_limits & limit.bit() != 0) {
+            self.add(Entry::Warning(limit.warning().to_owned()))?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, entry: Entry) -> Result<(), ReadError> {
+        let catalog = Arc::make_mut(&mut self.catalog);
+        match entry {
+            Entry::Identity(identity) => self.identity = identity,
+            Entry::Node(node) => {
+                self.depths.push(
+                    depth_of(&node, catalog, &self.depths).ok_or(ReadError::Damaged("an impossible tree"))?,
+                );
+                catalog.nodes.push(node);
+            }
+            Entry::Module { path, build_id, modified_unix_ns, is_runtime } => {
+                catalog.modules.push(Module { path: path.into(), build_id, modified_unix_ns, is_runtime });
+            }
+            Entry::Loaded { module, .. } if module as usize >= catalog.modules.len() => {
+                return Err(ReadError::Damaged("an unknown module"));
+            }
+            Entry::Loaded { module, addresses, bias, unloads } => {
+                self.loaded.push(Loaded { module, addresses, bias, unloads })
+            }
+            Entry::Runtime(name) => catalog.runtimes.push(name),
+            Entry::Warning(text) => catalog.warnings.push(text),
+        }
+        Ok(())
+    }
+}
+
+/// None unless the node fits into the tree so far.
+fn depth_of(node: &Node, catalog: &Catalog, depths: &[usize]) -> Option<usize> {
+    if depths.is_empty() {
+        return (*node == Node::root()).then_some(0);
+    }
+    let depth = depths.get(node.parent as usize)? + 1;
+    let is_placed = node
+        .site
+        .iter()
+        .chain(&node.outlined)
+        .all(|address| (address.module as usize) < catalog.modules.len());
+    (is_placed && node.kind != Kind::Program && depth <= MAX_DEPTH && depths.len() < MAX_NODES)
+        .then_some(depth)
+}

@@ -1,0 +1,137 @@
+//! Reads one lane's counters.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use super::catalog::CatalogReader;
+use super::{ReadError, chain};
+use crate::Phase;
+use crate::clock::Scale;
+use crate::layout::{Block, Cell, Lane, UNNUMBERED};
+use crate::memory::Memory;
+use crate::samples::SampleTable;
+use crate::snapshot::{Counters, Sample, Thread};
+use crate::timers::Timer;
+
+/// What all lanes of one snapshot have in common.
+pub(super) struct Instant<'a> {
+    pub memory: Memory<'a>,
+    pub base: u64,
+    pub now: u64,
+    pub resets: u64,
+    pub reset_at: u64,
+    pub scale: Scale,
+    pub catalog: &'a CatalogReader,
+}
+
+pub(super) struct LaneReading {
+    pub number: Option<u32>,
+    /// The thread's life, in nanoseconds from the start.
+    pub lived: std::ops::Range<u64>,
+    pub thread: Thread,
+    pub samples: Vec<Sample>,
+}
+
+impl Instant<'_> {
+    pub fn read(&self, lane: &Lane, budget: &mut usize) -> Result<LaneReading, ReadError> {
+        let offset = |address: u64| address.checked_sub(self.base);
+        // A thread clears its counters at its first event after a reset, which may be long in coming.
+        let is_cleared = lane.resets.load(Acquire) == self.resets;
+        let sighting =
+            lane.position.sight(|timer| self.memory.at(offset(timer)?), |team| self.memory.at(offset(team)?));
+        let running = offset(sighting.running).and_then(|offset| self.timer_at(offset));
+
+        let blocks = chain(self.memory, &lane.first_block, |block: &Block| &block.next, budget)?;
+        let mut counters = Vec::new();
+        if is_cleared {
+            counters.reserve(blocks.len() * 31);
+            counters.extend(
+                blocks.iter().flat_map(|block| &block.cells).filter_map(|cell| self.counters(lane, cell)),
+            );
+            counters.sort_unstable_by_key(|&(node, _)| node);
+            if counters.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+                return Err(ReadError::Damaged("a node counted twice"));
+            }
+        } else {
+            counters.extend(running.map(|(node, _)| (node, Counters::default())));
+        }
+        let running_ticks = match sighting.parked {
+            Some((_, ticks)) if is_cleared => Some(ticks),
+            None if is_cleared => None,
+            parked => Some(parked.map_or(self.now, |(end, _)| end).saturating_sub(self.reset_at)),
+        };
+        if let Some(((node, phase), ticks)) = running.zip(running_ticks)
+            && let Ok(index) = counters.binary_search_by_key(&node, |&(node, _)| node)
+        {
+            counters[index].1.phase_ns[phase as usize] = self.scale.ns(ticks);
+        }
+
+        let ended = Some(lane.ended.load(Acquire)).filter(|&tick| tick != 0);
+        let end = ended.unwrap_or(self.now).max(lane.position.since());
+        let since_reset = |tick: u64| self.scale.ns(tick.saturating_sub(self.reset_at));
+        let thread = Thread {
+            tid: lane.tid.load(Relaxed) as u32,
+            ended: ended.is_some(),
+            cpus: allowed_cpus(lane),
+            current: running.filter(|_| sighting.parked.is_none()),
+            current_for_ns: self
+                .scale
+                .ns(self.now.saturating_sub(sighting.parked.map_or(sighting.since, |(end, _)| end))),
+            dropped: if is_cleared { lane.dropped.get() } else { 0 },
+            counters,
+            ..Thread::default()
+        };
+        Ok(LaneReading {
+            number: Some(lane.number.load(Relaxed))
+                .filter(|&number| number != UNNUMBERED)
+                .map(|number| number as u32),
+            lived: since_reset(lane.born.load(Relaxed))..since_reset(end),
+            thread,
+            samples: if is_cleared { self.samples(lane, budget)? } else { Vec::new() },
+        })
+    }
+
+    fn timer_at(&self, offset: u64) -> Option<(u32, Phase)> {
+        let within = offset % size_of::<Cell>() as u64;
+        let node = self.catalog.node(self.memory.at::<Cell>(offset - within)?.node()?)?;
+        Some((node, *Phase::ALL.get(within as usize / size_of::<Timer>())?))
+    }
+
+    /// None for an unused cell, and for one whose node is newer than the catalog.
+    #[inline]
+    fn counters(&self, lane: &Lane, cell: &Cell) -> Option<(u32, Counters)> {
+        let node = self.catalog.node(cell.node()?)?;
+        let phase_ns =
+            cell.timers.each_ref().map(|timer| self.scale.ns(timer.read(&lane.position, self.now)));
+        Some((
+            node,
+            Counters {
+                visits: cell.visits.get(),
+                phase_ns,
+                amount: cell.amount(),
+                whole_amount: cell.whole_amount.get(),
+            },
+        ))
+    }
+
+    fn samples(&self, lane: &Lane, budget: &mut usize) -> Result<Vec<Sample>, ReadError> {
+        let tables = chain(self.memory, &lane.first_samples, |table: &SampleTable| &table.next, budget)?;
+        let samples = tables.iter().flat_map(|table| table.spots()).filter_map(|(spot, count)| {
+            Some(Sample {
+                node: self.catalog.node(spot.node.into())?,
+                address: self.catalog.address_of(spot),
+                count,
+            })
+        });
+        Ok(samples.collect())
+    }
+}
+
+fn allowed_cpus(lane: &Lane) -> Vec<u32> {
+    let words = (0u32..)
+        .step_by(64)
+        .zip(lane.cpus.iter().map(|word| word.load(Relaxed)))
+        .filter(|&(_, word)| word != 0);
+    words
+        .flat_map(|(first, word)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit))
+        .collect()
+}

@@ -1,0 +1,262 @@
+//! Reads a segment, live or dead, and trusts none of it.
+
+mod catalog;
+mod lane;
+mod numbering;
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use memmap2::MmapRaw;
+
+use self::catalog::CatalogReader;
+use self::lane::{Instant, LaneReading};
+use crate::clock::{Clock, Reading, Scale};
+use crate::discovery;
+use crate::layout::{Header, Lane, MAGIC, MAX_BYTES, VERSION};
+use crate::memory::{Memory, Record};
+use crate::snapshot::{Identity, Snapshot, State};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("its process is still setting it up, or died while it did")]
+    Unfinished,
+    #[error(
+        "another version of omptop wrote it (layout {0}, not {VERSION}); view it with the omptop that launched it"
+    )]
+    OtherVersion(u64),
+    #[error("it is damaged ({0}); remove it and run the program again")]
+    Damaged(&'static str),
+}
+
+/// An open segment. It stays readable after its file has been removed.
+pub struct Segment {
+    path: PathBuf,
+    file: File,
+    mapping: MmapRaw,
+    decoder: Decoder,
+    /// When this reader last saw the writer alive, by the system clock.
+    alive_at_ns: Option<u64>,
+    /// How and at which tick the writer ended, once it has without saying so.
+    death: Option<(State, Option<u64>)>,
+}
+
+/// A death counts as seen if the writer was alive this recently.
+const SEEN_WITHIN_NS: u64 = 3_000_000_000;
+
+impl Segment {
+    /// Opens a file of `discovery::segments_in`.
+    pub fn open(path: &Path) -> Result<Segment, ReadError> {
+        let file = discovery::open_own(path)?;
+        if file.metadata()?.len() > MAX_BYTES as u64 {
+            return Err(ReadError::Damaged("too large"));
+        }
+        let mapping = MmapRaw::map_raw(&file)?;
+        let decoder = Decoder::new(backed_part(path, &file, &mapping)?)?;
+        Ok(Segment { path: path.to_owned(), file, mapping, decoder, alive_at_ns: None, death: None })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Its rank is the environment's. A snapshot has the one that MPI gave.
+    pub fn identity(&self) -> &Identity {
+        &self.decoder.catalog.identity
+    }
+
+    /// Cheaper than a snapshot. Asking often lets a death be seen when it happens.
+    pub fn state(&mut self) -> Result<State, ReadError> {
+        let alive = self.death.is_none() && discovery::is_locked(&self.file);
+        if header(self.memory()?)?.exited.load(Acquire) != 0 {
+            return Ok(State::Exited);
+        }
+        let now = Reading::now();
+        if alive {
+            self.alive_at_ns = Some(now.ns);
+            return Ok(State::Running);
+        }
+        let seen = self.alive_at_ns.is_some_and(|alive| now.ns - alive < SEEN_WITHIN_NS);
+        Ok(self
+            .death
+            .get_or_insert((State::Killed { seen }, seen.then_some(now.ticks(self.decoder.clock))))
+            .0)
+    }
+
+    /// For a launcher, which knows from `wait` that the process ended at `when`, and whether by a signal.
+    pub fn saw_end(&mut self, when: Reading, killed: bool) {
+        let state = if killed { State::Killed { seen: true } } else { State::Exited };
+        self.death = Some((state, Some(when.ticks(self.decoder.clock))));
+    }
+
+    pub fn snapshot(&mut self) -> Result<Snapshot, ReadError> {
+        let state = self.state()?;
+        let memory = backed_part(&self.path, &self.file, &self.mapping)?;
+        self.decoder.snapshot(memory, state, self.death.and_then(|(_, tick)| tick))
+    }
+
+    pub fn want_sampling(&self, wanted: bool) -> Result<(), ReadError> {
+        header(self.memory()?).map(|header| header.control.want_sampling(wanted))
+    }
+
+    pub(crate) fn read_own(memory: Memory) -> Result<Snapshot, ReadError> {
+        let memory = memory.first_bytes(header(memory)?.used_bytes.load(Acquire));
+        Decoder::new(memory)?.snapshot(memory, State::Running, None)
+    }
+
+    fn memory(&self) -> Result<Memory<'_>, ReadError> {
+        backed_part(&self.path, &self.file, &self.mapping)
+    }
+}
+
+/// What is in use of a segment. Touching a page past the file's end, or a hole in a full `/dev/shm`, raises SIGBUS.
+fn backed_part<'a>(path: &Path, file: &File, mapping: &'a MmapRaw) -> Result<Memory<'a>, ReadError> {
+    let backed = || -> io::Result<Memory<'a>> {
+        let file = file.metadata()?;
+        let filled = if path.starts_with(discovery::FOLDER) { file.blocks() * 512 } else { u64::MAX };
+        Ok(Memory::of(mapping).first_bytes(file.len().min(filled)))
+    };
+    let memory = backed()?;
+    if memory.bytes() == 0 {
+        return Err(ReadError::Unfinished);
+    }
+    let used = header(memory)?.used_bytes.load(Acquire);
+    let memory = if used > memory.bytes() as u64 { backed()? } else { memory };
+    if used > memory.bytes() as u64 {
+        Err(ReadError::Damaged("cut short"))
+    } else {
+        Ok(memory.first_bytes(used))
+    }
+}
+
+fn header(memory: Memory<'_>) -> Result<&Header, ReadError> {
+    let header: &Header = memory.at(0).ok_or(ReadError::Damaged("cut short"))?;
+    match (header.magic.load(Acquire), header.version.load(Relaxed)) {
+        (0, _) => Err(ReadError::Unfinished),
+        (MAGIC, VERSION) => Ok(header),
+        (MAGIC, other) => Err(ReadError::OtherVersion(other)),
+        _ => Err(ReadError::Damaged("not a segment")),
+    }
+}
+
+/// The record that `link` points to, with its offset, which must be at least `from`.
+/// One that the writer added after `memory` was measured ends the chain until the next snapshot.
+fn follow<'a, T: Record>(
+    memory: Memory<'a>,
+    link: &AtomicU64,
+    from: u64,
+) -> Result<Option<(&'a T, u64)>, ReadError> {
+    let offset = link.load(Acquire);
+    if offset == 0 {
+        return Ok(None);
+    }
+    let is_newer = (memory.bytes() as u64..header(memory)?.used_bytes.load(Acquire)).contains(&offset);
+    match memory.at(offset) {
+        Some(record) if offset >= from => Ok(Some((record, offset))),
+        None if is_newer => Ok(None),
+        _ => Err(ReadError::Damaged("a broken link")),
+    }
+}
+
+/// All records of a chain. `budget` is the bytes left for all chains, so that overlapping ones cannot multiply.
+fn chain<'a, T: Record>(
+    memory: Memory<'a>,
+    first: &'a AtomicU64,
+    next: impl Fn(&'a T) -> &'a AtomicU64,
+    budget: &mut usize,
+) -> Result<Vec<&'a T>, ReadError> {
+    let (mut records, mut link, mut from) = (Vec::new(), first, size_of::<Header>() as u64);
+    while let Some((record, offset)) = follow(memory, link, from)? {
+        *budget = budget.checked_sub(size_of::<T>()).ok_or(ReadError::Damaged("overlapping records"))?;
+        records.push(record);
+        (link, from) = (next(record), offset + size_of::<T>() as u64);
+    }
+    Ok(records)
+}
+
+/// What a reader keeps between snapshots.
+struct Decoder {
+    clock: Clock,
+    /// Measured once, so that a counter that stands still gives the same nanoseconds each time.
+    scale: Scale,
+    catalog: CatalogReader,
+}
+
+impl Decoder {
+    fn new(memory: Memory) -> Result<Decoder, ReadError> {
+        let header = header(memory)?;
+        let exited = header.exited.load(Acquire) != 0;
+        let [start, early, last] = header
+            .calibration
+            .each_ref()
+            .map(|[cycles, ns]| Reading { cycles: cycles.load(Relaxed), ns: ns.load(Relaxed) });
+        let (clock, scale) = match header.uses_cycle_counter.load(Relaxed) {
+            0 => (Clock::System, Some(Scale::ONE)),
+            _ => (
+                Clock::CycleCounter,
+                Scale::measure(start, early, if exited { last } else { Reading::now() }),
+            ),
+        };
+        let scale = scale.ok_or(ReadError::Damaged("no clock rate"))?;
+        Ok(Decoder { clock, scale, catalog: CatalogReader::new(memory)? })
+    }
+
+    fn snapshot(
+        &mut self,
+        memory: Memory,
+        state: State,
+        died_at: Option<u64>,
+    ) -> Result<Snapshot, ReadError> {
+        let header = header(memory)?;
+        // A reset in the middle of a reading would mix two sets of counts.
+        for _ in 0..8 {
+            let resets = header.control.resets();
+            let snapshot = self.read(memory, state, died_at)?;
+            if header.control.resets() == resets {
+                return Ok(snapshot);
+            }
+        }
+        self.read(memory, state, died_at)
+    }
+
+    fn read(&mut self, memory: Memory, state: State, died_at: Option<u64>) -> Result<Snapshot, ReadError> {
+        let header = header(memory)?;
+        let mut budget = memory.bytes();
+        let lanes = chain(memory, &header.first_lane, |lane: &Lane| &lane.next, &mut budget)?;
+        let last_edge = || lanes.iter().map(|lane| lane.position.since()).max().unwrap_or(0);
+        self.catalog.catch_up(memory)?;
+
+        let timeline = header.control.timeline();
+        let now = match died_at.or((state == State::Running).then(|| self.clock.ticks())) {
+            Some(ticks) => timeline.at(ticks),
+            None if timeline.is_paused() => timeline.at(0),
+            None => last_edge(),
+        };
+        let (resets, reset_at) = header.control.resets();
+        let base = header.base.load(Relaxed);
+        let instant =
+            Instant { memory, base, now, resets, reset_at, scale: self.scale, catalog: &self.catalog };
+        let mut readings: Vec<LaneReading> =
+            lanes.iter().map(|lane| instant.read(lane, &mut budget)).collect::<Result<_, _>>()?;
+
+        let mut identity = self.catalog.identity.clone();
+        identity.rank = header.rank.load(Relaxed).checked_sub(1).map(|rank| rank as u32).or(identity.rank);
+        Ok(Snapshot {
+            identity,
+            state,
+            elapsed_ns: self.scale.ns(now.max(last_edge()).saturating_sub(reset_at)),
+            paused: timeline.is_paused() && state == State::Running,
+            resets,
+            sampling: header.control.sampling(),
+            catalog: self.catalog.shared(),
+            samples: crate::window::sum_samples(readings.iter_mut().flat_map(|lane| lane.samples.drain(..))),
+            threads: numbering::threads(readings),
+        })
+    }
+}

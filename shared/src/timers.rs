@@ -1,0 +1,173 @@
+//! The protocol between a recording thread and its readers, neither of which ever waits.
+//!
+//! A timer is one word. Entering subtracts the clock from it and leaving adds the clock, so a stopped
+//! timer holds its sum, and a running one is negative and lacks only the present time. Any single load
+//! is therefore a whole value, wherever the writer was stopped or killed.
+//!
+//! A worker cannot stop its own timer when its team ends, for it sleeps in the runtime by then. The
+//! team's leader publishes that time, and both the worker, once it wakes, and the reader go by it.
+
+use super::atomic::AtomicU64;
+use super::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// How often a reader tries again before it accepts a value that is microseconds off.
+const ATTEMPTS: usize = 4;
+
+#[derive(Default)]
+#[repr(transparent)]
+pub struct Timer(AtomicU64);
+
+impl Timer {
+    #[inline]
+    fn shift(&self, ticks: u64) {
+        self.0.store(self.0.load(Relaxed).wrapping_add(ticks), Release);
+    }
+
+    #[inline]
+    fn address(&self) -> u64 {
+        std::ptr::from_ref(self) as u64
+    }
+
+    pub fn clear(&self) {
+        self.0.store(0, Release);
+    }
+
+    /// Its ticks, with a running interval counted up to `now`, or to the thread's last edge if that is later.
+    #[inline]
+    pub fn read(&self, position: &Position, now: u64) -> u64 {
+        let mut word = self.0.load(Acquire);
+        let mut until = now;
+        for _ in 0..ATTEMPTS {
+            if !is_running(word) {
+                break;
+            }
+            until = now.max(position.since());
+            if word == std::mem::replace(&mut word, self.0.load(Acquire)) {
+                break;
+            }
+        }
+        stopped_at(word, until)
+    }
+}
+
+fn is_running(word: u64) -> bool {
+    word.cast_signed() < 0
+}
+
+fn stopped_at(word: u64, tick: u64) -> u64 {
+    if is_running(word) { word.wrapping_add(tick).cast_signed().max(0).cast_unsigned() } else { word }
+}
+
+/// When a team's latest construct ended. Only its leader writes it.
+#[derive(Default)]
+#[repr(C, align(64))]
+pub struct TeamEnd(AtomicU64);
+
+impl TeamEnd {
+    #[inline]
+    pub fn get(&self) -> u64 {
+        self.0.load(Acquire)
+    }
+
+    #[inline]
+    pub fn set(&self, tick: u64) {
+        self.0.store(tick, Release);
+    }
+}
+
+/// Where a thread is. Pointers are stored as the writer's addresses.
+#[derive(Default)]
+#[repr(C)]
+pub struct Position {
+    since: AtomicU64,
+    running: AtomicU64,
+    team: AtomicU64,
+    joined: AtomicU64,
+    /// The end of the last construct that the thread was in, left here if its team goes on without it.
+    released: AtomicU64,
+}
+
+/// A thread's position at one instant.
+pub struct Sighting {
+    pub since: u64,
+    pub running: u64,
+    /// For a worker whose team has ended: when, and the running timer's ticks up to then.
+    pub parked: Option<(u64, u64)>,
+}
+
+impl Position {
+    /// The time of the thread's last edge.
+    #[inline]
+    pub fn since(&self) -> u64 {
+        self.since.load(Acquire)
+    }
+
+    pub fn running(&self) -> u64 {
+        self.running.load(Acquire)
+    }
+
+    /// Runs `timer` from zero. All of the thread's other timers must be stopped.
+    pub fn start(&self, timer: &Timer, now: u64) {
+        self.since.store(now, Release);
+        self.running.store(timer.address(), Release);
+        timer.0.store(now.wrapping_neg(), Release);
+    }
+
+    /// An edge. Time never runs backwards for a thread, even if the clocks of two cores differ.
+    #[inline]
+    pub fn switch(&self, from: &Timer, to: &Timer, now: u64) {
+        let now = now.max(self.since.load(Relaxed));
+        self.since.store(now, Release);
+        from.shift(now);
+        self.running.store(to.address(), Release);
+        to.shift(now.wrapping_neg());
+    }
+
+    /// Makes the thread a worker of `team`, or of none. It must be idle.
+    #[inline]
+    pub fn join(&self, team: Option<&TeamEnd>, now: u64) {
+        self.joined.store(now, Release);
+        self.team.store(team.map_or(0, |team| std::ptr::from_ref(team) as u64), Release);
+    }
+
+    /// Tells a worker when its last construct ended, before its team overwrites that. Any thread may call it.
+    pub fn release(&self, end: u64) {
+        self.released.fetch_max(end, Release);
+    }
+
+    /// For the worker itself: takes the notice that `release` left, unless it concerns an earlier construct.
+    #[inline]
+    pub fn take_release(&self) -> Option<u64> {
+        let released = self.released.load(Acquire);
+        (released >= self.joined.load(Relaxed)).then(|| self.released.swap(0, Relaxed))
+    }
+
+    /// When the worker's construct ended, if it has.
+    pub fn end_in(&self, team: &TeamEnd) -> Option<u64> {
+        let joined = self.joined.load(Acquire);
+        // The team first: if it has moved on to a later construct, the notice was left before that.
+        let latest = team.get();
+        [self.released.load(Acquire), latest].into_iter().find(|&end| end >= joined)
+    }
+
+    /// The closures turn the writer's addresses into the reader's references.
+    pub fn sight<'a>(
+        &self,
+        timer_at: impl Fn(u64) -> Option<&'a Timer>,
+        team_at: impl Fn(u64) -> Option<&'a TeamEnd>,
+    ) -> Sighting {
+        for _ in 0..ATTEMPTS {
+            let (since, running, joined) = (self.since(), self.running(), self.joined.load(Acquire));
+            let end = team_at(self.team.load(Acquire)).and_then(|team| self.end_in(team));
+            let parked = end.zip(timer_at(running)).map(|(end, timer)| {
+                let end = end.max(since);
+                (end, stopped_at(timer.0.load(Acquire), end))
+            });
+            if (since, joined) == (self.since(), self.joined.load(Acquire)) {
+                return Sighting { since, running, parked };
+            }
+        }
+        // A thread that keeps moving is not parked.
+        Sighting { since: self.since(), running: self.running(), parked: None }
+    }
+}

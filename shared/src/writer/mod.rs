@@ -1,0 +1,209 @@
+//! Makes a segment and hands out its records. Nothing here is on a known path, so it may lock.
+
+mod file;
+mod lane;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use lane::LaneWriter;
+use rustix::process::{Resource, getrlimit};
+
+use crate::clock::{Clock, Reading};
+use crate::discovery;
+use crate::entry::{Entry, Limit};
+use crate::layout::{ALIGNMENT, Cell, Control, EntryHead, Header, Lane, MAGIC, VERSION};
+use crate::memory::{Memory, Record};
+use crate::reader::{ReadError, Segment};
+use crate::snapshot::{Identity, Snapshot};
+use crate::timers::TeamEnd;
+
+pub struct Writer {
+    memory: Memory<'static>,
+    header: &'static Header,
+    path: PathBuf,
+    clock: Clock,
+    space: Mutex<Space>,
+}
+
+struct Space {
+    used: usize,
+    reserved: usize,
+    /// Once space has been refused, no more is asked for, so that events stay cheap.
+    exhausted: bool,
+    entries_tail: &'static AtomicU64,
+    lanes_tail: &'static AtomicU64,
+}
+
+impl Writer {
+    /// `start` is when the process began.
+    pub fn create(identity: Identity, clock: Clock, start: Reading) -> io::Result<Writer> {
+        let (memory, path) = file::create(&discovery::name_for(identity.pid))?;
+        let header: &Header = memory.at(0).ok_or(io::ErrorKind::StorageFull)?;
+        let space = Space {
+            used: size_of::<Header>(),
+            reserved: file::STEP_BYTES,
+            exhausted: false,
+            entries_tail: &header.first_entry,
+            lanes_tail: &header.first_lane,
+        };
+        let writer = Writer { memory, header, path, clock, space: Mutex::new(space) };
+        header.version.store(VERSION, Relaxed);
+        header.base.store(memory.address(), Relaxed);
+        header.uses_cycle_counter.store((clock == Clock::CycleCounter).into(), Relaxed);
+        header.control.reset_at.store(start.ticks(clock), Relaxed);
+        writer.calibrate(0, start);
+        writer.calibrate(1, Reading::now());
+        writer.append(&Entry::Identity(identity));
+        writer.append(&Entry::Node(crate::snapshot::Node::root()));
+        header.magic.store(MAGIC, Release);
+        Ok(writer)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    pub fn control(&self) -> &'static Control {
+        &self.header.control
+    }
+
+    /// Whether there was room for it.
+    pub fn append(&self, entry: &Entry) -> bool {
+        let Ok(bytes) = postcard::to_stdvec(entry) else { return false };
+        let mut space = self.space();
+        let length = size_of::<EntryHead>() + bytes.len();
+        let Some(offset) = self.take(&mut space, length, 8) else { return false };
+        let body = self.memory.words(offset + size_of::<EntryHead>() as u64, bytes.len() as u64);
+        let Some((head, body)) = self.memory.at::<EntryHead>(offset).zip(body) else { return false };
+        for (word, chunk) in body.iter().zip(bytes.chunks(8)) {
+            let mut padded = [0; 8];
+            padded[..chunk.len()].copy_from_slice(chunk);
+            word.store(u64::from_le_bytes(padded), Relaxed);
+        }
+        head.bytes.store(bytes.len() as u64, Relaxed);
+        std::mem::replace(&mut space.entries_tail, &head.next).store(offset, Release);
+        true
+    }
+
+    pub fn reached(&self, limit: Limit) {
+        if self.header.limits.load(Relaxed) & limit.bit() == 0 {
+            self.header.limits.fetch_or(limit.bit(), Relaxed);
+        }
+    }
+
+    /// A lane whose thread has been idle since `born`.
+    pub fn new_lane(&'static self, number: Option<u32>, born: u64) -> Option<LaneWriter> {
+        let mut space = self.space();
+        let offset = self.take(&mut space, size_of::<Lane>(), ALIGNMENT)?;
+        let lane: &Lane = self.memory.at(offset)?;
+        let writer = LaneWriter::new(self, lane, number, born);
+        std::mem::replace(&mut space.lanes_tail, &lane.next).store(offset, Release);
+        Some(writer)
+    }
+
+    pub fn new_team_end(&self) -> Option<&'static TeamEnd> {
+        self.allocate().map(|(team, _)| team)
+    }
+
+    /// The node whose timer runs on `lane`. It takes no lock, for the sake of a signal handler.
+    pub fn running_node(&self, lane: &Lane) -> Option<u32> {
+        let timer = lane.position.running().checked_sub(self.memory.address())?;
+        self.memory.at::<Cell>(timer - timer % size_of::<Cell>() as u64)?.node().map(|node| node as u32)
+    }
+
+    pub fn set_rank(&self, rank: u32) {
+        self.header.rank.store(u64::from(rank) + 1, Relaxed);
+    }
+
+    pub fn set_paused(&self, paused: bool) {
+        let _one_at_a_time = self.space();
+        if self.header.exited.load(Acquire) == 0 {
+            self.header.control.set_paused(paused, self.clock.ticks());
+        }
+    }
+
+    pub fn reset(&self) {
+        let _one_at_a_time = self.space();
+        self.header.control.reset(self.clock.ticks());
+    }
+
+    /// Stops the clock for good. It takes no lock, because `exit` may be called from a signal handler.
+    pub fn finish(&self) {
+        self.header.control.set_paused(true, self.clock.ticks());
+        self.calibrate(2, Reading::now());
+        self.header.exited.store(1, Release);
+    }
+
+    /// This process as a reader would see it.
+    pub fn snapshot(&self) -> Result<Snapshot, ReadError> {
+        Segment::read_own(self.memory)
+    }
+
+    /// Copies what is used of the segment into `folder`, where `Segment::open` can read it on any host.
+    pub fn spool(&self, folder: &Path, host: &str) -> io::Result<()> {
+        let used = self.header.used_bytes.load(Acquire);
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < used) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let name =
+            format!("{}@{}", self.path.file_name().unwrap_or_default().display(), host.replace('/', "_"));
+        let unfinished = folder.join(format!(".{name}"));
+        fs::create_dir_all(folder)?;
+        let mut copy =
+            BufWriter::new(File::options().write(true).create_new(true).mode(0o600).open(&unfinished)?);
+        let words = self.memory.words(0, used).unwrap_or_default();
+        let written = words.iter().try_for_each(|word| copy.write_all(&word.load(Acquire).to_ne_bytes()));
+        written
+            .and_then(|()| copy.into_inner()?.sync_all())
+            .and_then(|()| fs::rename(&unfinished, folder.join(name)))
+            .inspect_err(|_| {
+                let _ = fs::remove_file(&unfinished);
+            })
+    }
+
+    fn calibrate(&self, index: usize, reading: Reading) {
+        let [cycles, ns] = &self.header.calibration[index];
+        cycles.store(reading.cycles, Relaxed);
+        ns.store(reading.ns, Relaxed);
+    }
+
+    fn space(&self) -> MutexGuard<'_, Space> {
+        self.space.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn allocate<T: Record>(&self) -> Option<(&'static T, u64)> {
+        let offset = self.take(&mut self.space(), size_of::<T>(), ALIGNMENT)?;
+        Some((self.memory.at(offset)?, offset))
+    }
+
+    fn take(&self, space: &mut Space, bytes: usize, alignment: usize) -> Option<u64> {
+        let offset = space.used.next_multiple_of(alignment);
+        let end = offset + bytes.next_multiple_of(alignment);
+        if end > space.reserved {
+            let wanted = end.max(space.reserved + space.reserved / 8).next_multiple_of(file::STEP_BYTES);
+            let wanted = wanted.min(self.memory.bytes());
+            space.exhausted = space.exhausted || end > wanted || file::reserve(&self.path, wanted).is_err();
+            if space.exhausted {
+                // A segment that was removed at exit cannot grow, and has nothing more to count.
+                if self.header.exited.load(Acquire) == 0 {
+                    self.reached(Limit::Space);
+                }
+                return None;
+            }
+            space.reserved = wanted;
+        }
+        space.used = end;
+        self.header.used_bytes.store(end as u64, Release);
+        Some(offset as u64)
+    }
+}
