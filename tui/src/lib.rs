@@ -2,3 +2,5 @@
 
 pub mod embedded;
 pub mod profile;
+pub mod source;
+pub mod symbols;

@@ -1,0 +1,3 @@
+//! Where profiles come from.
+
+pub mod naming;

@@ -1,0 +1,113 @@
+//! Snapshots in, profile out: gives nodes their names and merges the processes into one tree.
+
+mod constructs;
+mod frames;
+mod mapper;
+mod mpi_calls;
+mod numbers;
+mod tree;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Instant;
+
+use omptop_shared::snapshot::{Catalog, Identity, Snapshot};
+
+use crate::profile::Profile;
+use crate::symbols::{ModuleId, Probe, Symbols};
+use mapper::{Mapper, Target};
+use tree::Tree;
+
+/// One process: its whole run, and the part of it that the profile is to cover.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub whole: &'a Snapshot,
+    pub window: &'a Snapshot,
+}
+
+impl<'a> From<&'a Snapshot> for Reading<'a> {
+    fn from(whole: &'a Snapshot) -> Reading<'a> {
+        Reading { whole, window: whole }
+    }
+}
+
+/// Remembers each node's row, so that a refresh only has to add up counters.
+#[derive(Default)]
+pub struct Namer {
+    symbols: Symbols,
+    tree: Tree,
+    processes: HashMap<ProcessKey, Mapping>,
+    hints: BTreeSet<Arc<str>>,
+    /// Some nodes were mapped while names were still to come.
+    provisional: bool,
+}
+
+pub type ProcessKey = (String, u32, u64);
+
+/// A process id alone comes round again.
+pub fn process_key(identity: &Identity) -> ProcessKey {
+    (identity.host.clone(), identity.pid, identity.started_unix_ns)
+}
+
+#[derive(Default)]
+struct Mapping {
+    modules: Vec<ModuleId>,
+    targets: Vec<Target>,
+}
+
+impl Namer {
+    /// Keeps the process's binaries open, so that their names survive a rebuild.
+    pub fn hold_binaries(&mut self, snapshot: &Snapshot) {
+        self.mapper(&snapshot.identity, &snapshot.catalog);
+    }
+
+    /// Waits for names until the deadline. Rows that still have none are called `module+offset`.
+    pub fn profile(&mut self, readings: &[Reading], deadline: Option<Instant>) -> Profile {
+        let mut readings = readings.to_vec();
+        readings.sort_by_key(|reading| {
+            let identity = &reading.whole.identity;
+            (identity.rank.is_none(), identity.rank, &identity.host, identity.started_unix_ns)
+        });
+        for Reading { whole, .. } in &readings {
+            let mut mapper = self.mapper(&whole.identity, &whole.catalog);
+            mapper.ask_for_new_nodes();
+            for address in whole.samples.iter().filter_map(|sample| sample.address) {
+                mapper
+                    .symbols
+                    .locate(mapper.modules[address.module as usize], Probe::Instruction(address.offset));
+            }
+        }
+        if self.symbols.collect(deadline) && self.provisional {
+            self.forget_rows();
+        }
+        self.provisional = self.symbols.is_loading();
+        for Reading { whole, .. } in &readings {
+            self.mapper(&whole.identity, &whole.catalog).map_new_nodes();
+        }
+        self.fill(&readings)
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.symbols.is_loading()
+    }
+
+    fn forget_rows(&mut self) {
+        self.tree = Tree::default();
+        self.hints.clear();
+        self.processes.values_mut().for_each(|mapping| mapping.targets.clear());
+    }
+
+    fn mapper<'a>(&'a mut self, identity: &Identity, catalog: &'a Catalog) -> Mapper<'a> {
+        let Mapping { modules, targets } = self.processes.entry(process_key(identity)).or_default();
+        let new = catalog.modules.iter().skip(modules.len());
+        modules.extend(new.map(|module| self.symbols.open(module)));
+        Mapper {
+            catalog,
+            modules,
+            targets,
+            tree: &mut self.tree,
+            symbols: &mut self.symbols,
+            hints: &mut self.hints,
+        }
+    }
+}

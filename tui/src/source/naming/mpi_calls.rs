@@ -1,0 +1,99 @@
+//! Where the program made an MPI call: in the first frame above any that is named like the call.
+//!
+//! Going by name, and not by a count, also drops the frames of a profiler that is stacked on the agent.
+
+use std::iter;
+use std::sync::Arc;
+
+use omptop_shared::snapshot::Node;
+
+use super::constructs::discriminator;
+use super::frames::in_c_library;
+use super::mapper::{Mapper, Target, is_frame};
+use super::tree::place;
+use crate::profile::{Kind, Place};
+use crate::symbols::{Frame, Location, Probe};
+
+/// Inside these a stacked profiler makes calls of its own.
+const BRACKETS: [&str; 3] = ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"];
+
+impl Mapper<'_> {
+    pub fn mpi_call(&mut self, call: &Node) -> Target {
+        let nodes = &self.catalog.nodes;
+        let stack =
+            iter::successors(Some(call), |node| Some(&nodes[node.parent as usize]).filter(|at| is_frame(at)));
+        let stack: Vec<&Node> = stack.collect();
+        let mut target = Target::at(self.targets[stack[stack.len() - 1].parent as usize].row);
+        let mut operation = call.name.as_str();
+        let mut caller: Option<(Arc<Location>, usize, u64)> = None;
+
+        for node in stack[1..].iter().rev() {
+            let (Some(location), Some(site)) = (self.locate(node.site, Probe::Return), node.site) else {
+                continue;
+            };
+            let wrapper = location.frames.iter().enumerate().find_map(|(depth, frame)| {
+                Some((depth, iter::once(operation).chain(BRACKETS).find(|name| is_named_like(frame, name))?))
+            });
+            let own = wrapper.map_or(location.frames.len(), |(depth, _)| depth);
+            target = self.enter(target, &location, &location.frames[..own]);
+            if own > 0 {
+                caller =
+                    Some((location, own - 1, site.offset)).filter(|(location, ..)| !in_c_library(location));
+            }
+            if let Some((_, name)) = wrapper {
+                operation = name;
+                break;
+            }
+        }
+
+        let mut place =
+            Place { detail: self.tree.holder(target.row).to_owned(), ..place(Kind::Mpi, operation) };
+        if let Some((location, depth, offset)) = caller {
+            let frame = &location.frames[depth];
+            if let Some(function) = frame.function.as_ref().filter(|name| !name.text.is_empty()) {
+                place.detail = function.text.clone();
+            }
+            (place.file, place.line, place.built_unix_s) =
+                (frame.file.clone(), frame.line, location.built_unix_s);
+            place.discriminator = frame.line.map_or(offset, |_| discriminator(location.column, 0));
+            self.hints.extend(location.hint.clone());
+        }
+        Target { time_only: operation != call.name, ..Target::at(self.tree.child(target.row, place)) }
+    }
+}
+
+fn is_named_like(frame: &Frame, operation: &str) -> bool {
+    frame.function.as_ref().is_some_and(|function| is_spelling_of(&function.text, operation))
+}
+
+fn is_spelling_of(function: &str, operation: &str) -> bool {
+    let function = function.to_ascii_lowercase();
+    let function = function.trim_end_matches('_');
+    let function = function.strip_prefix(['p', 'o']).unwrap_or(function);
+    function
+        .strip_prefix(&operation.to_ascii_lowercase())
+        .is_some_and(|rest| ["", "_f", "_f08", "_f08ts"].contains(&rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_spelling_of;
+
+    #[test]
+    fn only_exact_spellings_are_wrappers() {
+        for name in [
+            "MPI_Send",
+            "PMPI_Send",
+            "mpi_send_",
+            "MPI_SEND",
+            "mpi_send_f08_",
+            "mpi_send_f08ts",
+            "ompi_send_f",
+        ] {
+            assert!(is_spelling_of(name, "MPI_Send"), "{name}");
+        }
+        for name in ["mpi_exchange", "mpi_send_halo", "MPI_Sendrecv", "my_mpi_send"] {
+            assert!(!is_spelling_of(name, "MPI_Send"), "{name}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! One module's names and lines, taken only from files that match what the process had loaded.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use omptop_shared::snapshot::Module;
+
+use super::dwarf::Dwarf;
+use super::elf::Symbol;
+use super::{Elf, Location, Name, Probe, Role, debug_file};
+
+pub struct Binary {
+    module: Module,
+    file: Result<Elf>,
+    tables: Option<Tables>,
+}
+
+struct Tables {
+    functions: Vec<Symbol>,
+    dwarf: Option<Dwarf>,
+    hint: Arc<str>,
+}
+
+impl Binary {
+    pub fn open(module: Module) -> Binary {
+        Binary { file: Elf::open(&module.path), module, tables: None }
+    }
+
+    pub fn locate(&mut self, probe: Probe) -> Location {
+        let tables = self.tables.get_or_insert_with(|| Tables::load(&self.module, &self.file));
+        let mut location = Location::unnamed(&self.module, probe);
+        let address = match probe {
+            Probe::Return(address) => address.saturating_sub(1),
+            Probe::Outlined(address) | Probe::Instruction(address) => address,
+        };
+        let symbol = tables.function_at(address).map(|function| function.name.as_str());
+        location.frames[0].function = symbol.map(|symbol| Name::of(symbol, &Default::default()));
+
+        if let Some(dwarf) = &tables.dwarf {
+            // Damaged debug information leaves the symbol.
+            dwarf.describe(address, symbol, &mut location).ok();
+            match probe {
+                Probe::Return(_) => location.twin = dwarf.loose_call_rank(address).unwrap_or(0),
+                Probe::Outlined(_) => tables.move_to_pragma(dwarf, address, &mut location),
+                Probe::Instruction(_) => {}
+            }
+        }
+        if location.innermost().file.is_none() {
+            location.hint = Some(tables.hint.clone());
+        }
+        location
+    }
+}
+
+impl Tables {
+    fn load(module: &Module, file: &Result<Elf>) -> Tables {
+        let file = file.as_ref().map_err(|error| anyhow::anyhow!("cannot be read ({error})"));
+        let file = file.and_then(|file| verify(module, file).map(|()| file));
+        let path = module.path.display();
+        let hint = match &file {
+            Ok(_) => format!("{path} has no line information: compile it with -g to see files and lines"),
+            Err(error) => {
+                format!("{path} {error}, so its rows have no names or lines: restore it or run again")
+            }
+        };
+
+        let file = file.ok();
+        let separate = match file {
+            Some(file) if file.has_lines() => None,
+            _ => debug_file::by_build_id(&module.build_id).or_else(|| debug_file::by_link(file?)),
+        };
+        let best = separate.as_ref().or(file);
+        let functions = |elf: &Elf| elf.functions().ok().filter(|functions| !functions.is_empty());
+        Tables {
+            functions: separate.iter().chain(file).find_map(functions).unwrap_or_default(),
+            dwarf: best.filter(|elf| elf.has_lines()).and_then(|elf| Dwarf::load(elf).ok()),
+            hint: hint.into(),
+        }
+    }
+
+    fn function_at(&self, address: u64) -> Option<&Symbol> {
+        let after = self.functions.partition_point(|function| function.address <= address);
+        self.functions[..after].last().filter(|function| address - function.address < function.size)
+    }
+
+    /// The first line-table row at an outlined function's entry is its pragma; later ones are its body.
+    fn move_to_pragma(&self, dwarf: &Dwarf, entry: u64, location: &mut Location) {
+        location.frames.truncate(1);
+        let is_entry = |address| self.functions.binary_search_by_key(&address, |at| at.address).is_ok();
+        let Ok(entries) = dwarf.entry_lines(entry, |address| address == entry || is_entry(address)) else {
+            return;
+        };
+        let Some(pragma) = entries.get(&entry) else { return };
+        (location.frames[0].file, location.frames[0].line) = (Some(pragma.0.clone()), Some(pragma.1));
+
+        // One macro can hold several constructs. Instances of a template differ in their symbols' stems.
+        let stem = |address| {
+            let symbol = &self.function_at(address)?.name;
+            let outlined = Name::of(symbol, &Default::default()).role == Role::Outlined;
+            symbol.split('.').next().filter(|_| outlined && !symbol.contains("_debug__"))
+        };
+        let twins =
+            entries.range(..entry).filter(|&(&other, line)| line == pragma && stem(other) == stem(entry));
+        location.twin = twins.count() as u64;
+    }
+}
+
+fn verify(module: &Module, file: &Elf) -> Result<()> {
+    let same = if module.build_id.is_empty() {
+        file.modified_unix_ns()? == module.modified_unix_ns
+    } else {
+        file.build_id().is_ok_and(|found| found == module.build_id)
+    };
+    ensure!(same, "was rebuilt after the program loaded it");
+    Ok(())
+}

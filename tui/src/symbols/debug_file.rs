@@ -1,0 +1,45 @@
+//! Finds debug information that was split off a binary, in the places where GDB looks.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use object::Object;
+
+use super::Elf;
+
+const SYSTEM_FOLDER: &str = "/usr/lib/debug";
+
+pub fn by_build_id(build_id: &[u8]) -> Option<Elf> {
+    let hex: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+    let (folder, name) = hex.split_at_checked(2)?;
+    with_build_id(Path::new(&format!("{SYSTEM_FOLDER}/.build-id/{folder}/{name}.debug")), build_id)
+}
+
+/// The file that `objcopy --add-gnu-debuglink` named.
+pub fn by_link(binary: &Elf) -> Option<Elf> {
+    let (name, checksum) =
+        binary.parse(|elf| Ok(elf.gnu_debuglink()?.map(|(name, sum)| (path(name), sum)))).ok()??;
+    let folder = binary.path.parent()?;
+    let mirrored = Path::new(SYSTEM_FOLDER).join(folder.strip_prefix("/").unwrap_or(folder));
+    [folder.to_owned(), folder.join(".debug"), mirrored].iter().find_map(|folder| {
+        let candidate = Elf::open(&folder.join(&name)).ok()?;
+        (crc32fast::hash(&fs::read(&candidate.path).ok()?) == checksum).then_some(candidate)
+    })
+}
+
+/// The file in which `dwz` gathered what several debug files have in common.
+pub fn supplement(debug: &Elf) -> Option<Elf> {
+    let link = debug.parse(|elf| Ok(elf.gnu_debugaltlink()?.map(|(name, id)| (path(name), id.to_vec()))));
+    let (name, build_id) = link.ok()??;
+    with_build_id(&debug.path.parent()?.join(name), &build_id).or_else(|| by_build_id(&build_id))
+}
+
+fn with_build_id(path: &Path, build_id: &[u8]) -> Option<Elf> {
+    Elf::open(path).ok().filter(|elf| elf.build_id().is_ok_and(|found| found == build_id))
+}
+
+fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

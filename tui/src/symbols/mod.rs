@@ -1,0 +1,172 @@
+//! Turns addresses into functions and lines, on a thread of its own so that nobody has to wait.
+
+mod binary;
+mod debug_file;
+mod dwarf;
+mod elf;
+mod inspect;
+mod names;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::thread;
+use std::time::Instant;
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use omptop_shared::snapshot::Module;
+
+use binary::Binary;
+pub use dwarf::tidy;
+use elf::Elf;
+pub use inspect::{Inspection, inspect};
+pub use names::{Name, Origin, Role};
+
+/// What an address is, which decides how it is looked up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Probe {
+    /// A return address. The call lies just before it.
+    Return(u64),
+    /// The entry of an outlined function, which stands for its pragma.
+    Outlined(u64),
+    Instruction(u64),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Frame {
+    pub function: Option<Name>,
+    /// The line on which the function starts.
+    pub declared_line: Option<u32>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// All that is known of one address.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Location {
+    /// The function that holds the address, then those inlined into it. Never empty.
+    pub frames: Vec<Frame>,
+    pub column: u32,
+    /// Tells apart different calls or outlined functions to which the compiler gave one line.
+    pub twin: u64,
+    /// The compiler's working folder.
+    pub build_folder: Option<String>,
+    /// `module+0xoffset`.
+    pub label: String,
+    pub built_unix_s: Option<u64>,
+    /// Why there is no line, and the cure.
+    pub hint: Option<Arc<str>>,
+}
+
+impl Location {
+    fn unnamed(module: &Module, probe: Probe) -> Location {
+        let (Probe::Return(offset) | Probe::Outlined(offset) | Probe::Instruction(offset)) = probe;
+        Location {
+            frames: vec![Frame::default()],
+            label: format!("{}+{offset:#x}", file_name(module)),
+            built_unix_s: Some(module.modified_unix_ns / 1_000_000_000).filter(|&seconds| seconds > 0),
+            ..Location::default()
+        }
+    }
+
+    pub fn innermost(&self) -> &Frame {
+        &self.frames[self.frames.len() - 1]
+    }
+}
+
+pub fn file_name(module: &Module) -> String {
+    module.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// One file, however many processes have loaded it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ModuleId(usize);
+
+type Question = (ModuleId, Probe);
+
+enum Request {
+    Open(Module),
+    Locate(Question),
+}
+
+pub struct Symbols {
+    modules: Vec<Module>,
+    ids: HashMap<Module, ModuleId>,
+    /// None while the answer is awaited.
+    known: HashMap<Question, Option<Arc<Location>>>,
+    awaited: usize,
+    requests: Sender<Request>,
+    answers: Receiver<(Question, Location)>,
+}
+
+impl Default for Symbols {
+    fn default() -> Symbols {
+        let (requests, inbox) = unbounded();
+        let (outbox, answers) = unbounded();
+        thread::spawn(move || serve(&inbox, &outbox));
+        Symbols {
+            modules: Vec::new(),
+            ids: HashMap::new(),
+            known: HashMap::new(),
+            awaited: 0,
+            requests,
+            answers,
+        }
+    }
+}
+
+impl Symbols {
+    /// Opens the module's file and keeps it, so that its names outlive a rebuild. Reads little until asked.
+    pub fn open(&mut self, module: &Module) -> ModuleId {
+        if let Some(&id) = self.ids.get(module) {
+            return id;
+        }
+        let id = ModuleId(self.modules.len());
+        self.modules.push(module.clone());
+        self.ids.insert(module.clone(), id);
+        self.requests.send(Request::Open(module.clone())).ok();
+        id
+    }
+
+    /// What is known now. That is only the module and offset until `collect` has brought the answer.
+    pub fn locate(&mut self, module: ModuleId, probe: Probe) -> Arc<Location> {
+        let known = self.known.entry((module, probe)).or_insert_with(|| {
+            self.awaited += 1;
+            self.requests.send(Request::Locate((module, probe))).ok();
+            None
+        });
+        known.clone().unwrap_or_else(|| Arc::new(Location::unnamed(&self.modules[module.0], probe)))
+    }
+
+    /// Takes in answers until none is awaited or the deadline passes. Says whether any came.
+    pub fn collect(&mut self, deadline: Option<Instant>) -> bool {
+        let before = self.awaited;
+        while self.awaited > 0 {
+            let answer = match deadline {
+                Some(deadline) => self.answers.recv_deadline(deadline).ok(),
+                None => self.answers.recv().ok(),
+            };
+            let Some((question, location)) = answer else { break };
+            self.known.insert(question, Some(Arc::new(location)));
+            self.awaited -= 1;
+        }
+        self.awaited < before
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.awaited > 0
+    }
+}
+
+fn serve(requests: &Receiver<Request>, answers: &Sender<(Question, Location)>) {
+    let mut binaries = Vec::new();
+    for request in requests {
+        match request {
+            Request::Open(module) => binaries.push(Binary::open(module)),
+            Request::Locate(question @ (module, probe)) => {
+                if answers.send((question, binaries[module.0].locate(probe))).is_err() {
+                    return;
+                }
+            }
+        }
+    }
+}
