@@ -9,9 +9,11 @@ pub mod job;
 mod kind;
 pub mod layout;
 mod memory;
+mod printable;
 pub mod reader;
 pub mod samples;
 pub mod snapshot;
+pub mod spread;
 pub mod timers;
 mod window;
 pub mod writer;
@@ -20,3 +22,4 @@ pub mod writer;
 use std::sync::atomic;
 
 pub use kind::{Kind, Phase};
+pub use printable::printable;

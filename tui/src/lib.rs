@@ -1,6 +1,8 @@
 //! The `omptop` binary: sources, then a pure profile model, then views and reports.
 
+pub mod analysis;
 pub mod embedded;
 pub mod profile;
 pub mod source;
 pub mod symbols;
+pub mod text;

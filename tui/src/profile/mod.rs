@@ -1,12 +1,19 @@
 //! The profile: a whole job as plain data, with names and lines, and nothing derived.
 
+mod identity;
+
 use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
 pub use omptop_shared::{Kind, Phase};
 use serde::{Deserialize, Serialize};
 
+pub use self::identity::{ProcessId, ThreadId};
+
+/// No row lies further below the root.
+pub const MAX_DEPTH: usize = 2000;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
-    /// In the order of their ranks.
+    /// In the order of their `ProcessId`s, and so of their ranks.
     pub processes: Vec<Process>,
     /// Parents come before their children. The first is the only root, of kind `Program`.
     pub rows: Vec<Row>,
@@ -61,7 +68,7 @@ pub struct Row {
 }
 
 /// What a row stands for in the source. All of its text is the user's, and is not yet safe to print.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub kind: Kind,
     /// The program's, bare function's, region's or MPI call's name. For a construct, the function that
@@ -76,6 +83,29 @@ pub struct Place {
     pub discriminator: u64,
     /// When the binary that holds this place was last changed, to notice a newer source file.
     pub built_unix_s: Option<u64>,
+}
+
+impl Place {
+    /// A place whose source is unknown.
+    pub fn new(kind: Kind, name: impl Into<String>) -> Self {
+        let (name, detail) = (name.into(), String::new());
+        Place { kind, name, detail, file: None, line: None, discriminator: 0, built_unix_s: None }
+    }
+
+    /// Whether `name` is the row's own, and not that of the function that holds it.
+    pub fn is_named(&self) -> bool {
+        matches!(self.kind, Kind::Program | Kind::Function | Kind::Region | Kind::Mpi)
+    }
+
+    /// The function that holds a construct or makes an MPI call.
+    pub fn function(&self) -> Option<&str> {
+        let name = match self.kind {
+            Kind::Mpi => &self.detail,
+            _ if self.is_named() => return None,
+            _ => &self.name,
+        };
+        (!name.is_empty()).then_some(name)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,279 @@
+//! Summarising a profile: one pass over the cells from the leaves up.
+
+use std::ops::Range;
+
+use omptop_shared::spread::{Tally, mean};
+
+use super::row::{Sums, add_known, hottest};
+use super::team::Members;
+use super::{
+    Activity, Metric, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadValues, flat, outline,
+};
+use crate::profile::{Cell, Kind, Phase, Profile};
+
+pub(super) fn summarise(profile: &Profile, scope: &Scope) -> Summary {
+    let chosen = chosen_processes(profile, scope);
+    let new_row = |row: &crate::profile::Row| {
+        RowSummary::new(row.id, row.place.clone(), row.parent.map(|parent| parent as usize))
+    };
+    let mut rows: Vec<_> = profile.rows.iter().map(new_row).collect();
+    let sources: Vec<_> = outline::sort(&mut rows).into_iter().map(|index| &profile.rows[index]).collect();
+    outline::link(&mut rows);
+    let mut pass = Pass {
+        profile,
+        first_process: chosen.start as u32,
+        cells: sources.iter().map(|row| cells_of(&row.cells, &chosen)).collect(),
+        processes: profile.processes[chosen.clone()].iter().map(ProcessSummary::new).collect(),
+        below: vec![Vec::new(); rows.len()],
+        gains: vec![Vec::new(); rows.len()],
+        rows,
+    };
+    pass.find_teams();
+    let mut flat = scope.flat.then(|| flat::Builder::new(&pass.rows));
+    for index in (0..pass.rows.len()).rev() {
+        let values = pass.summarise_row(index);
+        if let Some(flat) = &mut flat {
+            flat.add(&pass.rows, index, &values);
+        }
+        let row = &mut pass.rows[index];
+        row.cells = scope.wants_detail(row).then_some(values);
+        // Samples do not say which process they are of.
+        if chosen.len() == profile.processes.len() {
+            row.spots = hottest(&sources[index].spots);
+        }
+    }
+    pass.share_gains();
+    let Pass { rows, mut processes, .. } = pass;
+    for thread in processes.iter_mut().flat_map(|process| &mut process.threads) {
+        thread.states.add(Activity::Idle, thread.life_ns.saturating_sub(thread.states.sum_ns(|_| true)));
+    }
+    let flat = flat.map_or_else(Vec::new, |flat| flat.finish(scope));
+    let (dropped, warnings) = (profile.dropped, profile.warnings.clone());
+    let mut summary = Summary { processes, rows, flat, dropped, warnings, ..Summary::default() };
+    outline::finish(&mut summary);
+    summary
+}
+
+impl Scope {
+    pub(super) fn wants_detail(&self, row: &RowSummary) -> bool {
+        self.detail.as_ref().is_none_or(|rows| rows.contains(&row.id))
+    }
+}
+
+fn chosen_processes(profile: &Profile, scope: &Scope) -> Range<usize> {
+    let Some(only) = &scope.only else { return 0..profile.processes.len() };
+    profile.processes.iter().position(|process| process.id() == *only).map_or(0..0, |index| index..index + 1)
+}
+
+fn cells_of<'a>(cells: &'a [Cell], processes: &Range<usize>) -> &'a [Cell] {
+    let start_of = |process| cells.partition_point(|cell| (cell.process as usize) < process);
+    &cells[start_of(processes.start)..start_of(processes.end)]
+}
+
+/// What balancing a row would gain in one process.
+#[derive(Clone, Copy, Default)]
+struct Gain {
+    process: u32,
+    /// The mean wait in the barriers of the subtree.
+    barrier_ns: u64,
+    excess_ns: u64,
+}
+
+/// All lists but `processes` are by row.
+struct Pass<'a> {
+    profile: &'a Profile,
+    first_process: u32,
+    processes: Vec<ProcessSummary>,
+    rows: Vec<RowSummary>,
+    cells: Vec<&'a [Cell]>,
+    /// The total and wait of the children that are done.
+    below: Vec<Vec<ThreadValues>>,
+    gains: Vec<Vec<Gain>>,
+}
+
+impl Pass<'_> {
+    fn who(&self, cell: &Cell) -> ThreadId {
+        ThreadId { process: cell.process - self.first_process, thread: cell.thread }
+    }
+
+    /// In a window, a member may have no cell in the team's own row, so all rows of a team name its members.
+    fn find_teams(&mut self) {
+        let all_threads: usize = self.processes.iter().map(|process| process.threads.len()).sum();
+        for index in 0..self.rows.len() {
+            let Some(team) = self.rows[index].team else { continue };
+            let mut members = std::mem::take(&mut self.rows[team].members);
+            if members.len() < all_threads as u64 {
+                members.add(self.cells[index].iter().map(|cell| self.who(cell)));
+            }
+            self.rows[team].members = members;
+        }
+    }
+
+    /// Needs the row's children done.
+    fn summarise_row(&mut self, index: usize) -> Vec<ThreadValues> {
+        let own = self.cells[index].iter().map(|cell| ThreadValues {
+            who: self.who(cell),
+            visits: cell.counters.visits,
+            total_ns: cell.counters.self_ns(),
+            self_ns: cell.counters.self_ns(),
+            wait_ns: cell.counters.ns(Phase::Wait),
+            amount: cell.counters.amount,
+        });
+        let mut values: Vec<_> = own.collect();
+        add_values(&mut values, std::mem::take(&mut self.below[index]).into_iter());
+        let row = &mut self.rows[index];
+        if row.team.is_none() {
+            row.members.add(values.iter().filter(|value| value.total_ns > 0).map(|value| value.who));
+        }
+        let (parent, kind, team) = (row.parent, row.place.kind, row.team.unwrap_or(index));
+        let mut sums = Sums::default();
+        let gains = &mut self.gains[index];
+        tally(&mut sums, kind, &values, &self.rows[team].members, |process, excess_ns| {
+            gains.push(Gain { process, excess_ns, barrier_ns: 0 });
+        });
+        self.rows[index].sums = sums;
+        self.add_phases(index, team);
+        self.add_gains_of_children(index);
+        if let Some(parent) = parent {
+            let times = values.iter().filter(|value| value.total_ns > 0).map(|value| {
+                let &ThreadValues { who, total_ns, wait_ns, .. } = value;
+                ThreadValues { who, total_ns, wait_ns, ..ThreadValues::default() }
+            });
+            add_values(&mut self.below[parent], times);
+        }
+        values
+    }
+
+    /// Adds the row's self time to its threads' states, and to its own sums by phase.
+    fn add_phases(&mut self, index: usize, team: usize) {
+        let Some(activities) = self.rows[index].activities else { return };
+        let wait = activities[Phase::Wait as usize];
+        for cells in self.cells[index].chunk_by(|one, next| one.process == next.process) {
+            let process = self.who(&cells[0]).process;
+            let (source, summary) =
+                (&self.profile.processes[cells[0].process as usize], &mut self.processes[process as usize]);
+            let (mut phase_ns, mut whole_amount) = ([0u128; 4], 0u64);
+            for cell in cells {
+                let Some(thread) = source.thread_index(cell.thread) else { continue };
+                let states = &mut summary.threads[thread].states;
+                for (phase, ns) in cell.counters.phase_ns.into_iter().enumerate().filter(|&(_, ns)| ns > 0) {
+                    states.add(activities[phase], ns);
+                    phase_ns[phase] += u128::from(ns);
+                }
+                whole_amount = whole_amount.saturating_add(cell.counters.whole_amount);
+            }
+            // Outside a team, the others that have time in the subtree do not share the row's own time.
+            let threads = match self.rows[index].team {
+                Some(_) => self.rows[team].members.of_process(process).iter().map(|span| span.len()).sum(),
+                None => cells.len() as u64,
+            };
+            let mean_ns = phase_ns.map(|sum| mean(sum, threads));
+            let row = &mut self.rows[index];
+            row.sums.phase_ns.iter_mut().zip(mean_ns).for_each(|(sum, ns)| *sum += u128::from(ns));
+            row.sums.whole_amount = row.sums.whole_amount.saturating_add(whole_amount);
+            let wait_ns = mean_ns[Phase::Wait as usize];
+            if wait == Activity::Mpi && row.team.is_none() {
+                summary.lone_mpi_ns = summary.lone_mpi_ns.saturating_add(wait_ns);
+            } else if wait.is_barrier() && row.team.is_some() {
+                add_barrier_wait(&mut self.gains[index], process, wait_ns);
+            }
+        }
+    }
+
+    fn add_gains_of_children(&mut self, index: usize) {
+        let mut gains = std::mem::take(&mut self.gains[index]);
+        for gain in self.rows[index].children.iter().flat_map(|&child| &self.gains[child]) {
+            add_barrier_wait(&mut gains, gain.process, gain.barrier_ns);
+        }
+        self.gains[index] = gains;
+    }
+
+    /// A row whose barrier comes later, such as a named region or a `nowait` loop, gains its busiest thread's
+    /// excess, as far as its team waits in barriers at all.
+    fn share_gains(&mut self) {
+        for (row, gains) in self.rows.iter_mut().zip(&self.gains) {
+            let team = row.team.map_or(&[][..], |team| &self.gains[team]);
+            for gain in gains {
+                let team_ns = find_gain(team, gain.process).map_or(0, |found| team[found].barrier_ns);
+                row.sums.gain_ns += u128::from(gain.barrier_ns.max(gain.excess_ns.min(team_ns)));
+            }
+        }
+    }
+}
+
+fn find_gain(gains: &[Gain], process: u32) -> Option<usize> {
+    gains.binary_search_by_key(&process, |gain| gain.process).ok()
+}
+
+fn add_barrier_wait(gains: &mut [Gain], process: u32, ns: u64) {
+    if let Some(found) = find_gain(gains, process) {
+        gains[found].barrier_ns = gains[found].barrier_ns.saturating_add(ns);
+    }
+}
+
+/// Adds one list of values to another. Both are in the order of their threads.
+pub(super) fn add_values(sums: &mut Vec<ThreadValues>, more: impl Iterator<Item = ThreadValues>) {
+    let known = sums.len();
+    let mut at = 0;
+    for value in more {
+        if at < known && sums[at].who != value.who {
+            at += sums[at..known].partition_point(|sum| sum.who < value.who);
+        }
+        if at < known && sums[at].who == value.who {
+            let sum = &mut sums[at];
+            sum.visits = sum.visits.saturating_add(value.visits);
+            sum.total_ns = sum.total_ns.saturating_add(value.total_ns);
+            sum.self_ns = sum.self_ns.saturating_add(value.self_ns);
+            sum.wait_ns = sum.wait_ns.saturating_add(value.wait_ns);
+            sum.amount = add_known(sum.amount, value.amount);
+            at += 1;
+        } else {
+            sums.push(value);
+        }
+    }
+    if known > 0 && sums.len() > known {
+        sums.sort_by_key(|sum| sum.who);
+    }
+}
+
+/// Adds each process's values to a row's sums, and tells its excess.
+pub(super) fn tally(
+    sums: &mut Sums,
+    kind: Kind,
+    values: &[ThreadValues],
+    members: &Members,
+    mut tell_excess: impl FnMut(u32, u64),
+) {
+    for values in values.chunk_by(|one, next| one.who.process == next.who.process) {
+        let process = values[0].who.process;
+        let spans = members.of_process(process);
+        let team_size = spans.iter().map(|span| span.len()).sum();
+        let mut threads = [Tally::<u32>::default(); 4];
+        let (mut time_ns, mut all_visits, mut most_visits) = (0, 0u64, 0);
+        let mut spans = spans.iter().peekable();
+        for value in values {
+            time_ns = value.total_ns.max(time_ns);
+            all_visits = all_visits.saturating_add(value.visits);
+            most_visits = value.visits.max(most_visits);
+            sums.amount = add_known(sums.amount, value.amount);
+            while spans.next_if(|span| span.last < value.who.thread).is_some() {}
+            if spans.peek().is_some_and(|span| span.contains(value.who.thread)) {
+                for metric in Metric::ALL {
+                    threads[metric as usize].add(value.who.thread, value.ns(metric));
+                }
+            }
+        }
+        for (metric, threads) in threads.iter().enumerate() {
+            sums.threads[metric].merge(&threads.renamed(|thread| ThreadId { process, thread }));
+            sums.ranks[metric].add(process, mean(threads.sum_ns(), team_size));
+        }
+        let busy = threads[Metric::Busy as usize].spread(team_size);
+        let excess_ns = busy.max_ns - busy.mean_ns;
+        sums.time_ns += u128::from(time_ns);
+        sums.excess_ns += u128::from(excess_ns);
+        sums.all_visits = sums.all_visits.saturating_add(all_visits);
+        let runs_on_one_thread = matches!(kind, Kind::Task | Kind::Single);
+        sums.visits = sums.visits.max(if runs_on_one_thread { all_visits } else { most_visits });
+        tell_excess(process, excess_ns);
+    }
+}

@@ -1,0 +1,86 @@
+//! Joining the summaries of a job's nodes.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::row::hottest;
+use super::team::Span;
+use super::{RowSummary, Summary, ThreadId, outline};
+
+impl Summary {
+    /// The summary of the parts' processes together, as if it were made from one profile of them all.
+    /// A row has per-thread values from those parts that had them.
+    pub fn merge<'a>(parts: impl IntoIterator<Item = &'a Summary>) -> Summary {
+        let parts: Vec<_> = parts.into_iter().collect();
+        let mut merged = Summary::default();
+        let renumberings = merged.take_processes(&parts);
+        let mut tree = HashMap::new();
+        let mut flat = BTreeMap::new();
+        for (part, renumbering) in parts.iter().zip(&renumberings) {
+            let mut moved_to = Vec::with_capacity(part.rows.len());
+            for row in &part.rows {
+                let parent = row.parent.map(|parent| moved_to[parent]);
+                // All roots are one, even those of different programs.
+                let index = *tree.entry(parent.map(|parent| (parent, row.id))).or_insert_with(|| {
+                    merged.rows.push(RowSummary::new(row.id, row.place.clone(), parent));
+                    merged.rows.len() - 1
+                });
+                merged.rows[index].absorb(row, renumbering);
+                moved_to.push(index);
+            }
+            for row in &part.flat {
+                let new = || RowSummary::new(row.id, row.place.clone(), None);
+                flat.entry(row.id).or_insert_with(new).absorb(row, renumbering);
+            }
+            merged.dropped = merged.dropped.saturating_add(part.dropped);
+            merged.warnings.extend_from_slice(&part.warnings);
+        }
+        merged.flat = flat.into_values().collect();
+        for row in merged.rows.iter_mut().chain(&mut merged.flat) {
+            row.members.tidy();
+            row.spots = hottest(&row.spots);
+            if let Some(cells) = &mut row.cells {
+                cells.sort_by_key(|cell| cell.who);
+            }
+        }
+        outline::sort(&mut merged.rows);
+        outline::link(&mut merged.rows);
+        outline::finish(&mut merged);
+        merged
+    }
+
+    /// Returns the new index of each process of each part.
+    fn take_processes(&mut self, parts: &[&Summary]) -> Vec<Vec<u32>> {
+        let mut all = Vec::new();
+        for (part, summary) in parts.iter().enumerate() {
+            all.extend(
+                summary.processes.iter().enumerate().map(|(index, process)| (process.id(), part, index)),
+            );
+        }
+        all.sort();
+        let mut renumberings: Vec<_> = parts.iter().map(|part| vec![0; part.processes.len()]).collect();
+        for (_, part, index) in all {
+            renumberings[part][index] = self.processes.len() as u32;
+            self.processes.push(parts[part].processes[index].clone());
+        }
+        renumberings
+    }
+}
+
+impl RowSummary {
+    fn absorb(&mut self, other: &RowSummary, renumbering: &[u32]) {
+        let process = |process: u32| renumbering[process as usize];
+        let thread = |who: ThreadId| ThreadId { process: process(who.process), ..who };
+        let mut sums = other.sums.clone();
+        sums.threads = sums.threads.map(|tally| tally.renamed(thread));
+        sums.ranks = sums.ranks.map(|tally| tally.renamed(process));
+        self.sums.merge(&sums);
+        self.members
+            .0
+            .extend(other.members.0.iter().map(|&span| Span { process: process(span.process), ..span }));
+        self.spots.extend_from_slice(&other.spots);
+        if let Some(cells) = &other.cells {
+            let renumbered = cells.iter().map(|&cell| super::ThreadValues { who: thread(cell.who), ..cell });
+            self.cells.get_or_insert_default().extend(renumbered);
+        }
+    }
+}

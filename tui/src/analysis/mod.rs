@@ -1,0 +1,168 @@
+//! From a profile to its numbers. `docs/metrics.md` defines each of them.
+//!
+//! A `Summary` holds sums, minima and maxima over whole processes, and divides only when asked. So the
+//! summaries of a job's nodes merge into exactly the summary of the job.
+
+mod activity;
+mod build;
+mod cpus;
+mod efficiency;
+pub mod findings;
+mod flat;
+mod merge;
+mod outline;
+mod process;
+mod row;
+mod team;
+mod wire;
+
+use std::collections::{HashMap, HashSet};
+
+pub use omptop_shared::spread::Spread;
+use serde::{Deserialize, Serialize};
+
+pub use self::activity::{Activity, States};
+pub use self::cpus::CpuSet;
+pub use self::efficiency::Efficiency;
+pub use self::findings::Finding;
+pub use self::process::{ProcessSummary, ThreadSummary};
+pub use self::row::{Amount, Metric, RowSummary, ThreadValues};
+use crate::profile::{Kind, Profile, RowId, Spot};
+pub use crate::profile::{ProcessId, ThreadId};
+
+/// What to summarise, and in how much detail. The default is the whole tree with every thread's values.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scope {
+    /// Leaves out all other processes.
+    pub only: Option<ProcessId>,
+    /// The rows, of the tree or the flat view, that get per-thread values. None stands for all.
+    pub detail: Option<HashSet<RowId>>,
+    /// Whether to fill `Summary::flat`.
+    pub flat: bool,
+}
+
+/// From another process, take one only through `Summary::from_bytes`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// Those in scope, in the order of their ids.
+    pub processes: Vec<ProcessSummary>,
+    /// The root, then each row followed by its subtree, with siblings in the order of the source.
+    pub rows: Vec<RowSummary>,
+    /// Each function, region and construct merged across its callers, in the order of their ids. The
+    /// `children` of one are its occurrences in `rows`, and `callers` tells those apart.
+    pub flat: Vec<RowSummary>,
+    pub dropped: u64,
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    index: HashMap<RowId, usize>,
+}
+
+impl Summary {
+    pub fn new(profile: &Profile, scope: &Scope) -> Summary {
+        build::summarise(profile, scope)
+    }
+
+    /// The whole job, with every thread's values.
+    pub fn of(profile: &Profile) -> Summary {
+        Summary::new(profile, &Scope::default())
+    }
+
+    /// The whole job, without per-thread values in its rows.
+    pub fn brief(profile: &Profile) -> Summary {
+        Summary::new(profile, &Scope { detail: Some(HashSet::new()), ..Scope::default() })
+    }
+
+    /// Where a row of the tree is in `rows`.
+    pub fn find(&self, id: RowId) -> Option<usize> {
+        self.index.get(&id).copied()
+    }
+
+    /// Where a row of the flat view is in `flat`.
+    pub fn find_flat(&self, id: RowId) -> Option<usize> {
+        self.flat.binary_search_by_key(&id, |row| row.id).ok()
+    }
+
+    /// A row's parent, and so on up to the root.
+    pub fn ancestors(&self, row: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.rows[row].parent, |&above| self.rows[above].parent)
+    }
+
+    /// The functions and named regions above a row, the outermost first.
+    pub fn callers(&self, row: usize) -> Vec<&RowSummary> {
+        let above = self.ancestors(row).map(|above| &self.rows[above]);
+        let mut callers: Vec<_> =
+            above.filter(|above| matches!(above.place.kind, Kind::Function | Kind::Region)).collect();
+        callers.reverse();
+        callers
+    }
+
+    /// A row and all below it.
+    pub fn subtree(&self, row: usize) -> &[RowSummary] {
+        &self.rows[row..self.rows[row].subtree_end]
+    }
+
+    /// The root's Time.
+    pub fn time_ns(&self) -> u64 {
+        self.rows.first().map_or(0, RowSummary::time_ns)
+    }
+
+    /// A row's Time as a share of the root's.
+    pub fn percent(&self, row: &RowSummary) -> Option<f64> {
+        (self.time_ns() > 0).then(|| 100.0 * row.time_ns() as f64 / self.time_ns() as f64)
+    }
+
+    pub fn thread_count(&self) -> usize {
+        self.processes.iter().map(|process| process.threads.len()).sum()
+    }
+
+    /// The values of each thread that a row's Mean, Min, Max and Diff cover, with zeros for those that never
+    /// entered, in order. None if the row's detail was not in scope.
+    pub fn team_values(&self, row: &RowSummary) -> Option<Vec<ThreadValues>> {
+        let mut cells = row.cells.as_ref()?.iter().peekable();
+        let team = &row.team.map_or(row, |team| &self.rows[team]).members;
+        let values = team.iter().map(|who| {
+            while cells.next_if(|cell| cell.who < who).is_some() {}
+            cells
+                .next_if(|cell| cell.who == who)
+                .copied()
+                .unwrap_or(ThreadValues { who, ..Default::default() })
+        });
+        Some(values.collect())
+    }
+
+    /// The samples in a row's subtree by source line, the most first.
+    pub fn hot(&self, row: usize) -> Vec<Spot> {
+        row::hottest(self.subtree(row).iter().flat_map(|below| &below.spots))
+    }
+
+    /// The samples of a row of the flat view.
+    pub fn hot_flat(&self, row: &RowSummary) -> Vec<Spot> {
+        row::hottest(self.outermost(row).flat_map(|top| self.subtree(top)).flat_map(|below| &below.spots))
+    }
+
+    /// The occurrences of a flat row that lie within no other.
+    fn outermost(&self, row: &RowSummary) -> impl Iterator<Item = usize> {
+        let mut end = 0;
+        row.children.iter().copied().filter(move |&occurrence| {
+            let outside = occurrence >= end;
+            end = end.max(self.rows[occurrence].subtree_end);
+            outside
+        })
+    }
+
+    pub fn efficiency(&self) -> Efficiency {
+        Efficiency::of(&self.processes)
+    }
+
+    /// The largest gain first.
+    pub fn findings(&self) -> Vec<Finding> {
+        findings::all(self)
+    }
+
+    /// Drops the per-thread values of all rows but these.
+    pub fn keep_detail(&mut self, rows: &HashSet<RowId>) {
+        for row in self.rows.iter_mut().chain(&mut self.flat).filter(|row| !rows.contains(&row.id)) {
+            row.cells = None;
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! A process and its threads, with each thread's life split into states.
+
+use omptop_shared::snapshot::{Identity, Sampling, State};
+use serde::{Deserialize, Serialize};
+
+use super::{Activity, CpuSet, ProcessId, States};
+use crate::profile::{Phase, Process, RowId, Thread};
+
+/// The fields that `profile::Process` has too mean the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProcessSummary {
+    pub identity: Identity,
+    pub state: State,
+    pub runtimes: Vec<String>,
+    pub elapsed_ns: u64,
+    pub age_ns: u64,
+    pub paused: bool,
+    pub sampling: Sampling,
+    pub threads: Vec<ThreadSummary>,
+    /// Time in MPI outside any team, during which the workers idle.
+    pub(super) lone_mpi_ns: u64,
+}
+
+/// The fields that `profile::Thread` has too mean the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ThreadSummary {
+    pub number: u32,
+    pub tid: u32,
+    pub life_ns: u64,
+    pub ended: bool,
+    pub cpus: CpuSet,
+    pub current: Option<(RowId, Phase)>,
+    pub current_for_ns: u64,
+    pub states: States,
+}
+
+impl ProcessSummary {
+    /// With no time in any state yet.
+    pub(super) fn new(process: &Process) -> Self {
+        let &Process { state, elapsed_ns, age_ns, paused, sampling, .. } = process;
+        ProcessSummary {
+            identity: process.identity.clone(),
+            state,
+            runtimes: process.runtimes.clone(),
+            elapsed_ns,
+            age_ns,
+            paused,
+            sampling,
+            threads: process.threads.iter().map(ThreadSummary::new).collect(),
+            lone_mpi_ns: 0,
+        }
+    }
+
+    pub fn id(&self) -> ProcessId {
+        (&self.identity).into()
+    }
+
+    /// The time of all threads in the states that `chosen` accepts.
+    pub fn sum_ns(&self, chosen: impl Fn(Activity) -> bool) -> f64 {
+        self.threads.iter().map(|thread| thread.states.sum_ns(&chosen) as f64).sum()
+    }
+
+    /// The thread time at the process's disposal. A worker counts from the start of the process, because
+    /// its CPU was idle before the first parallel region too. A thread that has ended counts for its life.
+    pub fn capacity_ns(&self) -> f64 {
+        let time = |thread: &ThreadSummary| {
+            let life_ns = thread.states.sum_ns(|_| true);
+            if thread.ended { life_ns } else { life_ns.max(self.elapsed_ns) }
+        };
+        self.threads.iter().map(|thread| time(thread) as f64).sum()
+    }
+
+    /// How many threads the process has on average, by `capacity_ns`.
+    pub fn width(&self) -> f64 {
+        (self.capacity_ns() / self.elapsed_ns.max(1) as f64).max(1.0)
+    }
+
+    /// The thread time lost to MPI: in its calls, and idle while the primary thread is in one.
+    pub fn mpi_loss_ns(&self) -> f64 {
+        let idle_ns = self.capacity_ns() - self.sum_ns(|activity| activity != Activity::Idle);
+        let idle_for_mpi_ns = (self.lone_mpi_ns as f64 * (self.width() - 1.0)).min(idle_ns);
+        self.sum_ns(|activity| activity == Activity::Mpi) + idle_for_mpi_ns
+    }
+}
+
+impl ThreadSummary {
+    fn new(thread: &Thread) -> Self {
+        let &Thread { number, tid, life_ns, ended, current, current_for_ns, .. } = thread;
+        let (cpus, states) = (CpuSet::new(&thread.cpus), States::default());
+        ThreadSummary { number, tid, life_ns, ended, cpus, current, current_for_ns, states }
+    }
+}

@@ -1,0 +1,252 @@
+//! The numbers of one row.
+
+use std::collections::BTreeMap;
+
+use omptop_shared::spread::{Spread, Tally, mean};
+use serde::{Deserialize, Serialize};
+
+use super::team::Members;
+use super::{Activity, ThreadId};
+use crate::profile::{Kind, Phase, Place, RowId, Spot};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+pub enum Metric {
+    /// Total less wait
+    #[default]
+    Busy,
+    /// Time in the row itself
+    #[value(name = "self")]
+    SelfTime,
+    /// Time in the row and below it
+    Total,
+    /// Time in barriers, task waits, lock queues and MPI
+    Wait,
+}
+
+impl Metric {
+    pub const ALL: [Metric; 4] = [Metric::Busy, Metric::SelfTime, Metric::Total, Metric::Wait];
+
+    pub const fn name(self) -> &'static str {
+        ["busy", "self", "total", "wait"][self as usize]
+    }
+}
+
+/// What one thread did in a row and below it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ThreadValues {
+    pub who: ThreadId,
+    pub visits: u64,
+    pub total_ns: u64,
+    pub self_ns: u64,
+    pub wait_ns: u64,
+    /// Iterations or bytes, as `Amount::of` tells.
+    pub amount: Option<u64>,
+}
+
+impl ThreadValues {
+    #[inline]
+    pub fn ns(&self, metric: Metric) -> u64 {
+        match metric {
+            Metric::Busy => self.total_ns.saturating_sub(self.wait_ns),
+            Metric::SelfTime => self.self_ns,
+            Metric::Total => self.total_ns,
+            Metric::Wait => self.wait_ns,
+        }
+    }
+}
+
+/// What a row counts besides visits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amount {
+    Iterations,
+    Bytes,
+}
+
+impl Amount {
+    pub fn of(kind: Kind) -> Amount {
+        match kind {
+            Kind::Mpi | Kind::Transfer | Kind::Allocation => Amount::Bytes,
+            _ => Amount::Iterations,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RowSummary {
+    pub id: RowId,
+    pub place: Place,
+    /// Index into `Summary::rows`. None for the root and in the flat view.
+    pub parent: Option<usize>,
+    /// Each thread with a visit here or time in the subtree, in order, if the row's detail was in scope.
+    /// `Summary::team_values` gives those of the team instead.
+    pub cells: Option<Vec<ThreadValues>>,
+    /// The samples in this row itself, the most first.
+    pub spots: Vec<Spot>,
+    pub(super) sums: Sums,
+    /// Of a row that opens a team, its threads. Outside any team, those with time in the subtree.
+    pub(super) members: Members,
+
+    /// Indices into `Summary::rows`.
+    #[serde(skip)]
+    pub children: Vec<usize>,
+    /// The root's is 0.
+    #[serde(skip)]
+    pub depth: usize,
+    /// The nearest row that opens a team: this one, or one above.
+    #[serde(skip)]
+    pub team: Option<usize>,
+    #[serde(skip)]
+    pub(super) subtree_end: usize,
+    #[serde(skip)]
+    pub(super) thread_count: u64,
+    #[serde(skip)]
+    pub(super) process_count: u64,
+    #[serde(skip)]
+    pub(super) activities: Option<[Activity; 4]>,
+}
+
+/// What a row keeps of its processes. Each field merges by sum or maximum.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Sums {
+    /// By `Metric`.
+    pub threads: [Tally<ThreadId>; 4],
+    pub ranks: [Tally<u32>; 4],
+    /// Of each process's largest total.
+    pub time_ns: u128,
+    pub gain_ns: u128,
+    /// Of how much longer each process's busiest thread is busy than its mean.
+    pub excess_ns: u128,
+    /// Of each process's mean over the team of its self time, by `Phase`.
+    pub phase_ns: [u128; 4],
+    pub all_visits: u64,
+    /// The most in any process.
+    pub visits: u64,
+    pub amount: Option<u64>,
+    pub whole_amount: u64,
+}
+
+impl Sums {
+    pub fn merge(&mut self, other: &Sums) {
+        self.threads.iter_mut().zip(&other.threads).for_each(|(mine, theirs)| mine.merge(theirs));
+        self.ranks.iter_mut().zip(&other.ranks).for_each(|(mine, theirs)| mine.merge(theirs));
+        self.time_ns = self.time_ns.saturating_add(other.time_ns);
+        self.gain_ns = self.gain_ns.saturating_add(other.gain_ns);
+        self.excess_ns = self.excess_ns.saturating_add(other.excess_ns);
+        self.phase_ns =
+            std::array::from_fn(|phase| self.phase_ns[phase].saturating_add(other.phase_ns[phase]));
+        self.all_visits = self.all_visits.saturating_add(other.all_visits);
+        self.visits = self.visits.max(other.visits);
+        self.amount = add_known(self.amount, other.amount);
+        self.whole_amount = self.whole_amount.saturating_add(other.whole_amount);
+    }
+}
+
+#[inline]
+pub(super) fn add_known(first: Option<u64>, second: Option<u64>) -> Option<u64> {
+    second.map(|second| second.saturating_add(first.unwrap_or(0))).or(first)
+}
+
+impl RowSummary {
+    pub(super) fn new(id: RowId, place: Place, parent: Option<usize>) -> Self {
+        RowSummary {
+            id,
+            place,
+            parent,
+            cells: None,
+            spots: Vec::new(),
+            sums: Sums::default(),
+            members: Members::default(),
+            children: Vec::new(),
+            depth: 0,
+            team: None,
+            subtree_end: 0,
+            thread_count: 0,
+            process_count: 0,
+            activities: None,
+        }
+    }
+
+    /// Wall time: the largest total of any thread, averaged over ranks.
+    pub fn time_ns(&self) -> u64 {
+        mean(self.sums.time_ns, self.process_count)
+    }
+
+    /// The wall time saved if the row were balanced, averaged over ranks.
+    pub fn gain_ns(&self) -> u64 {
+        mean(self.sums.gain_ns, self.process_count)
+    }
+
+    /// How much longer the busiest thread is busy than the mean, averaged over ranks.
+    pub fn excess_ns(&self) -> u64 {
+        mean(self.sums.excess_ns, self.process_count)
+    }
+
+    /// The mean thread's self time in one phase, averaged over ranks.
+    pub fn phase_ns(&self, phase: Phase) -> u64 {
+        mean(self.sums.phase_ns[phase as usize], self.process_count)
+    }
+
+    /// The state of a thread that is in this row and phase. None in the flat view.
+    pub fn activity(&self, phase: Phase) -> Option<Activity> {
+        self.activities.map(|activities| activities[phase as usize])
+    }
+
+    /// Across the threads of the enclosing team, in all ranks.
+    pub fn threads(&self, metric: Metric) -> Spread<ThreadId> {
+        self.sums.threads[metric as usize].spread(self.thread_count)
+    }
+
+    /// Across ranks, each being the mean of its threads. The slowest is an index into `Summary::processes`.
+    pub fn ranks(&self, metric: Metric) -> Spread<u32> {
+        self.sums.ranks[metric as usize].spread(self.process_count)
+    }
+
+    /// How many threads `threads` covers.
+    pub fn thread_count(&self) -> u64 {
+        self.thread_count
+    }
+
+    /// How often the row ran: the most visits of any thread, or for a task or `single`, which only one
+    /// thread runs, of any process. None for stack frames, whose calls are not counted.
+    pub fn visits(&self) -> Option<u64> {
+        self.counts_visits().then_some(self.sums.visits)
+    }
+
+    /// The visits of all threads together.
+    pub fn all_visits(&self) -> Option<u64> {
+        self.counts_visits().then_some(self.sums.all_visits)
+    }
+
+    pub fn counts_visits(&self) -> bool {
+        !matches!(self.place.kind, Kind::Program | Kind::Function)
+    }
+
+    /// The construct's iterations over all visits and ranks, each counted once.
+    pub fn iterations(&self) -> Option<u64> {
+        let whole = (self.sums.whole_amount > 0).then_some(self.sums.whole_amount);
+        whole.or(self.sums.amount).filter(|_| Amount::of(self.place.kind) == Amount::Iterations)
+    }
+
+    pub fn bytes(&self) -> Option<u64> {
+        self.sums.amount.filter(|_| Amount::of(self.place.kind) == Amount::Bytes)
+    }
+
+    /// Whether nothing happened here, as in a window or in one rank it may.
+    pub fn is_empty(&self) -> bool {
+        self.sums.time_ns == 0 && self.sums.all_visits == 0
+    }
+}
+
+/// One spot per source line, the most samples first.
+pub(super) fn hottest<'a>(spots: impl IntoIterator<Item = &'a Spot>) -> Vec<Spot> {
+    let mut lines = BTreeMap::new();
+    for spot in spots {
+        let (_, samples) =
+            lines.entry((spot.line, &spot.function, &spot.file, spot.in_runtime)).or_insert((spot, 0));
+        *samples = spot.samples.saturating_add(*samples);
+    }
+    let mut spots: Vec<_> =
+        lines.into_values().map(|(spot, samples)| Spot { samples, ..spot.clone() }).collect();
+    spots.sort_by_key(|spot| std::cmp::Reverse(spot.samples));
+    spots
+}

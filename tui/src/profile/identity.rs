@@ -1,0 +1,66 @@
+//! What makes a process, a thread or a row the same one across refreshes, ranks and hosts.
+
+use omptop_shared::snapshot::Identity;
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, Place, Process, RowId};
+
+/// Its order is the order of a job's processes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ProcessId {
+    pub rank: Option<u32>,
+    pub host: String,
+    pub started_unix_ns: u64,
+    pub pid: u32,
+}
+
+impl From<&Identity> for ProcessId {
+    fn from(identity: &Identity) -> Self {
+        let &Identity { rank, started_unix_ns, pid, .. } = identity;
+        ProcessId { rank, host: identity.host.clone(), started_unix_ns, pid }
+    }
+}
+
+impl Process {
+    pub fn id(&self) -> ProcessId {
+        (&self.identity).into()
+    }
+
+    /// Where the thread with this number is in `threads`.
+    #[inline]
+    pub fn thread_index(&self, number: u32) -> Option<usize> {
+        match self.threads.get(number as usize) {
+            Some(thread) if thread.number == number => Some(number as usize),
+            _ => self.threads.binary_search_by_key(&number, |thread| thread.number).ok(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ThreadId {
+    /// Index into the processes of the profile or summary at hand.
+    pub process: u32,
+    /// The thread's number.
+    pub thread: u32,
+}
+
+impl Cell {
+    pub fn who(&self) -> ThreadId {
+        ThreadId { process: self.process, thread: self.thread }
+    }
+}
+
+impl RowId {
+    /// The id of the row for `place` under this row. The root's id is the default.
+    pub fn child(self, place: &Place) -> RowId {
+        // Saved profiles hold these ids, so this is FNV-1a, which no compiler release changes.
+        let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
+        let numbers = [self.0, place.kind as u64, place.line.unwrap_or(0).into(), place.discriminator];
+        let texts = [&place.name, &place.detail, place.file.as_deref().unwrap_or("")];
+        let text_bytes = texts.into_iter().flat_map(|text| text.bytes().chain([0xff]));
+        for byte in numbers.into_iter().flat_map(u64::to_le_bytes).chain(text_bytes) {
+            hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        }
+        RowId(hash)
+    }
+}

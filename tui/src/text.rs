@@ -1,0 +1,149 @@
+//! Numbers and names as people read them, for reports and viewer alike. All of it is safe to print.
+
+pub use omptop_shared::printable;
+
+use crate::profile::{Kind, Place, ProcessId};
+
+/// Stands for what a runtime does not report.
+pub const UNKNOWN: &str = "–";
+
+pub fn or_unknown<T>(value: Option<T>, text: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| UNKNOWN.to_owned(), text)
+}
+
+/// At most six ASCII characters: `840ns`, `12.3us`, `2.44s`, `14m05s`, `3h20m`, `12d04h`.
+pub fn duration(ns: u64) -> String {
+    let seconds = ns.saturating_add(500_000_000) / 1_000_000_000;
+    let (minutes, hours) = (seconds / 60, seconds / 3600);
+    match seconds {
+        _ if ns == 0 => "0".to_owned(),
+        ..1000 => scaled(ns, 1000.0, &["ns", "us", "ms", "s"]),
+        1000..3600 => format!("{minutes}m{:02}s", seconds % 60),
+        3600..360_000 => format!("{hours}h{:02}m", minutes % 60),
+        360_000..8_640_000 => format!("{}d{:02}h", hours / 24, hours % 24),
+        _ => scaled(hours / 24, 1000.0, &["d", "kd"]),
+    }
+}
+
+/// A clock's reading: `02:14`, or `5:02:14` from an hour on.
+pub fn clock(ns: u64) -> String {
+    let seconds = ns / 1_000_000_000;
+    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, minutes, seconds) => format!("{minutes:02}:{seconds:02}"),
+        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
+    }
+}
+
+/// At most five characters: exact up to `99999`, then `123k`, `1.23M`.
+pub fn count(count: u64) -> String {
+    if count < 100_000 {
+        count.to_string()
+    } else {
+        scaled(count, 1000.0, &["", "k", "M", "G", "T", "P", "E"])
+    }
+}
+
+/// At most seven characters: `512B`, `46.9KiB`.
+pub fn bytes(bytes: u64) -> String {
+    scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"])
+}
+
+/// A whole number of percent, from a value that is in percent already.
+pub fn percent(percent: f64) -> String {
+    format!("{percent:.0}%")
+}
+
+/// `1 thread`, `4 threads`, `2 processes`.
+pub fn plural(count: usize, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// Three significant digits, in the first unit that needs no more.
+fn scaled(value: u64, step: f64, units: &[&str]) -> String {
+    let (mut value, mut unit) = (value as f64, 0);
+    while value >= 999.5 && unit + 1 < units.len() {
+        value /= step;
+        unit += 1;
+    }
+    let decimals = match value {
+        _ if unit == 0 => 0,
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
+    format!("{value:.decimals$}{}", units[unit])
+}
+
+/// What a row is: `physics`, `parallel`, `loop dynamic`, `MPI_Allreduce`.
+pub fn title(place: &Place) -> String {
+    match place.kind {
+        _ if place.is_named() => printable(&place.name).into_owned(),
+        kind if place.detail.is_empty() => kind.name().to_owned(),
+        kind => format!("{} {}", kind.name(), printable(&place.detail)),
+    }
+}
+
+/// The file's last component and the line, as in `radiation.f90:212`.
+pub fn location(file: Option<&str>, line: Option<u32>) -> Option<String> {
+    let name = printable(file?.rsplit('/').next()?);
+    Some(line.map_or_else(|| name.to_string(), |line| format!("{name}:{line}")))
+}
+
+/// Where a construct or an MPI call is: its file and line, or else the function or module that holds it.
+pub fn whereabouts(place: &Place) -> Option<String> {
+    let holder = match place.kind {
+        Kind::Program | Kind::Function | Kind::Region => return None,
+        _ => place.function(),
+    };
+    location(place.file.as_deref(), place.line).or_else(|| holder.map(|name| printable(name).into_owned()))
+}
+
+/// A row in full: `physics`, `parallel  radiation.f90:212`.
+pub fn label(place: &Place) -> String {
+    match whereabouts(place) {
+        Some(whereabouts) => format!("{}  {whereabouts}", title(place)),
+        None => title(place),
+    }
+}
+
+/// `rank 3`, or `pid 4121` outside MPI.
+pub fn process(id: &ProcessId) -> String {
+    id.rank.map_or_else(|| format!("pid {}", id.pid), |rank| format!("rank {rank}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_round_into_the_next_unit() {
+        let times = [0, 840, 999_499, 999_500, 2_440_000_000, 999_600_000_000, 12_000_000_000_000, u64::MAX];
+        assert_eq!(
+            times.map(duration),
+            ["0", "840ns", "999us", "1.00ms", "2.44s", "16m40s", "3h20m", "214kd"]
+        );
+    }
+
+    #[test]
+    fn every_magnitude_fits_its_column() {
+        for value in (0..64).flat_map(|shift| [1 << shift, u64::MAX >> shift, 10u64.pow(shift % 20) - 1]) {
+            assert!(
+                duration(value).len() <= 6 && count(value).len() <= 5 && bytes(value).len() <= 7,
+                "{value}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_label_falls_back_to_the_function_and_stays_text() {
+        let mut place = Place { detail: "dynamic".into(), ..Place::new(Kind::Loop, "smooth") };
+        assert_eq!(label(&place), "loop dynamic  smooth");
+        (place.file, place.line) = (Some("/src/a\x1b.c".into()), Some(7));
+        assert_eq!(label(&place), r"loop dynamic  a\u{1b}.c:7");
+    }
+}
