@@ -1,0 +1,77 @@
+//! What the viewer needs of a source of profiles. All of it runs off the draw thread, and may take its time.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use omptop_shared::snapshot::State;
+
+use crate::analysis::{Scope, Summary};
+
+/// The part of the run that the numbers cover.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Window {
+    #[default]
+    Whole,
+    /// Since the latest reading that is at least `Window::RECENT` older than the last, or else the first.
+    Recent,
+    SinceMark,
+}
+
+impl Window {
+    pub const RECENT: Duration = Duration::from_secs(5);
+}
+
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Request {
+    pub window: Window,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Status {
+    /// Whether a later reading can differ. Once it cannot, the viewer stops reading.
+    pub live: bool,
+    /// Whether rows still wait for their names. The viewer reads on, more often, until they do not.
+    pub loading_names: bool,
+    /// The hosts that have not answered lately, whose processes keep their last numbers.
+    pub stale_hosts: Vec<String>,
+}
+
+/// One job: running, ended or saved.
+pub trait Feed: Send {
+    /// Takes a new reading. Called first, and then about once a second unless the user has paused.
+    /// After an error the viewer shows it, keeps its picture and tries again.
+    fn read(&mut self) -> Result<Status>;
+
+    /// Summarises the last reading. Called after each, and whenever the request changes in between.
+    fn summarise(&mut self, request: &Request) -> Result<Summary>;
+
+    /// Makes the last reading the start of `Window::SinceMark`.
+    fn mark(&mut self);
+
+    /// Saves the whole run of the whole job in a new file, and tells where.
+    fn save(&mut self) -> Result<PathBuf>;
+
+    fn set_sampling(&mut self, on: bool) -> Result<()>;
+}
+
+/// A line of the list to pick a job from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Job {
+    /// Of the job's first process.
+    pub pid: u32,
+    pub command: Vec<String>,
+    pub processes: usize,
+    pub threads: usize,
+    pub state: State,
+    pub age_ns: u64,
+}
+
+/// The user's jobs on this machine.
+pub trait Jobs: Send {
+    /// Called a few times a second while the user waits or picks.
+    fn list(&mut self) -> Result<Vec<Job>>;
+
+    fn open(&mut self, job: &Job) -> Result<Box<dyn Feed>>;
+}
