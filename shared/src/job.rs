@@ -75,7 +75,7 @@ pub fn process_id(pid: u32) -> String {
 }
 
 /// Counts from the field after the command's name, which is the state.
-pub(crate) fn stat_field(pid: u32, index: usize) -> Option<String> {
+pub fn stat_field(pid: u32, index: usize) -> Option<String> {
     let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(index).map(str::to_owned)
 }

@@ -1,3 +1,6 @@
 //! Where profiles come from.
 
+pub mod job;
+pub mod listing;
 pub mod naming;
+pub mod sweep;

@@ -31,7 +31,7 @@ pub fn inspect(program: &Path) -> Result<Inspection> {
         if let Some((entries, strings)) = elf.elf_section_table().dynamic(endian, elf.data())? {
             let strings = elf.elf_section_table().strings(endian, elf.data(), strings)?;
             for entry in
-                entries.iter().filter(|entry| entry.d_tag.get(endian) == object::elf::DT_NEEDED.into())
+                entries.iter().filter(|entry| entry.d_tag.get(endian) == u64::from(object::elf::DT_NEEDED))
             {
                 let name = strings.get(entry.d_val.get(endian) as u32).unwrap_or_default();
                 needed.push(String::from_utf8_lossy(name).into_owned());

@@ -6,7 +6,6 @@ use omptop_shared::snapshot::Node;
 
 use super::frames::in_c_library;
 use super::mapper::{Mapper, Target, is_frame};
-use super::tree::place;
 use crate::profile::{Kind, Place};
 use crate::symbols::{Location, Name, Origin, Probe, Role, tidy};
 
@@ -88,16 +87,18 @@ impl Mapper<'_> {
     /// loose line can put the call inside something that was inlined just before it.
     fn holder_row(&mut self, above: Target, holder: &Name, construct: &Place) -> u32 {
         // DWARF does not qualify the name of an inlined static function.
-        let matches = |name: &str| name.rsplit("::").next() == holder.text.rsplit("::").next();
+        let matches = |place: &Place| place.name.rsplit("::").next() == holder.text.rsplit("::").next();
         if let Some(row) = self.fold(above.row, above.base, matches) {
             return row;
         }
         let enclosing = self.tree.place(above.base);
-        if holder.role == Role::Main || enclosing.kind != Kind::Region && matches(&enclosing.name) {
+        if holder.role == Role::Main || enclosing.kind != Kind::Region && matches(enclosing) {
             return above.base;
         }
-        self.tree
-            .child(above.row, Place { file: construct.file.clone(), ..place(Kind::Function, &holder.text) })
+        self.tree.child(
+            above.row,
+            Place { file: construct.file.clone(), ..Place::new(Kind::Function, &holder.text) },
+        )
     }
 }
 

@@ -3,7 +3,6 @@
 use omptop_shared::snapshot::Node;
 
 use super::mapper::{Mapper, Target};
-use super::tree::place;
 use crate::profile::{Kind, Place};
 use crate::symbols::{Frame, Location, Probe, Role};
 
@@ -37,7 +36,7 @@ impl Mapper<'_> {
                 file: frame.file.clone(),
                 line: frame.declared_line,
                 built_unix_s: location.built_unix_s,
-                ..place(Kind::Function, name.map_or(&location.label, |name| &name.text))
+                ..Place::new(Kind::Function, name.map_or(&location.label, |name| &name.text))
             };
             row = match name.map(|name| name.role) {
                 Some(Role::Outlined) => row,
@@ -45,19 +44,16 @@ impl Mapper<'_> {
                 None if above.after_libc => row,
                 _ if place.name == "_start" => row,
                 _ => self
-                    .fold(row, above.base, |known| known == place.name)
+                    .fold(row, above.base, |known| (&known.name, &known.file) == (&place.name, &place.file))
                     .unwrap_or_else(|| self.tree.child(row, place)),
             };
         }
         Target { row, after_libc: false, ..above }
     }
 
-    /// The function between `row` and `base` that has a matching name.
-    pub fn fold(&self, row: u32, base: u32, matches: impl Fn(&str) -> bool) -> Option<u32> {
-        self.tree
-            .ancestry(row)
-            .take_while(|&row| row != base)
-            .find(|&row| matches(&self.tree.place(row).name))
+    /// The function between `row` and `base` that matches.
+    pub fn fold(&self, row: u32, base: u32, matches: impl Fn(&Place) -> bool) -> Option<u32> {
+        self.tree.ancestry(row).take_while(|&row| row != base).find(|&row| matches(self.tree.place(row)))
     }
 
     /// The first thread has its `main` row from the start. The frame only tells where it is.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use omptop_shared::snapshot::{Address, Catalog, Node};
 
-use super::tree::{ROOT, Tree, place};
-use crate::profile::Kind;
+use super::tree::{ROOT, Tree};
+use crate::profile::{Kind, Place};
 use crate::symbols::{Location, ModuleId, Probe, Symbols};
 
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ impl Mapper<'_> {
     }
 
     fn named(&mut self, above: Target, node: &Node) -> Target {
-        let mut place = place(node.kind, &node.name);
+        let mut place = Place::new(node.kind, &node.name);
         if let Some(site) = self.locate(node.site, Probe::Return) {
             let frame = site.innermost();
             (place.file, place.line, place.built_unix_s) =

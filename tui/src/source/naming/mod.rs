@@ -13,7 +13,7 @@ use std::time::Instant;
 
 use omptop_shared::snapshot::{Catalog, Identity, Snapshot};
 
-use crate::profile::Profile;
+use crate::profile::{ProcessId, Profile};
 use crate::symbols::{ModuleId, Probe, Symbols};
 use mapper::{Mapper, Target};
 use tree::Tree;
@@ -36,17 +36,10 @@ impl<'a> From<&'a Snapshot> for Reading<'a> {
 pub struct Namer {
     symbols: Symbols,
     tree: Tree,
-    processes: HashMap<ProcessKey, Mapping>,
+    processes: HashMap<ProcessId, Mapping>,
     hints: BTreeSet<Arc<str>>,
     /// Some nodes were mapped while names were still to come.
     provisional: bool,
-}
-
-pub type ProcessKey = (String, u32, u64);
-
-/// A process id alone comes round again.
-pub fn process_key(identity: &Identity) -> ProcessKey {
-    (identity.host.clone(), identity.pid, identity.started_unix_ns)
 }
 
 #[derive(Default)]
@@ -64,10 +57,7 @@ impl Namer {
     /// Waits for names until the deadline. Rows that still have none are called `module+offset`.
     pub fn profile(&mut self, readings: &[Reading], deadline: Option<Instant>) -> Profile {
         let mut readings = readings.to_vec();
-        readings.sort_by_key(|reading| {
-            let identity = &reading.whole.identity;
-            (identity.rank.is_none(), identity.rank, &identity.host, identity.started_unix_ns)
-        });
+        readings.sort_by_cached_key(|reading| ProcessId::from(&reading.whole.identity));
         for Reading { whole, .. } in &readings {
             let mut mapper = self.mapper(&whole.identity, &whole.catalog);
             mapper.ask_for_new_nodes();
@@ -98,7 +88,7 @@ impl Namer {
     }
 
     fn mapper<'a>(&'a mut self, identity: &Identity, catalog: &'a Catalog) -> Mapper<'a> {
-        let Mapping { modules, targets } = self.processes.entry(process_key(identity)).or_default();
+        let Mapping { modules, targets } = self.processes.entry(identity.into()).or_default();
         let new = catalog.modules.iter().skip(modules.len());
         modules.extend(new.map(|module| self.symbols.open(module)));
         Mapper {

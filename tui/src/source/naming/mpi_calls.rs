@@ -10,7 +10,6 @@ use omptop_shared::snapshot::Node;
 use super::constructs::discriminator;
 use super::frames::in_c_library;
 use super::mapper::{Mapper, Target, is_frame};
-use super::tree::place;
 use crate::profile::{Kind, Place};
 use crate::symbols::{Frame, Location, Probe};
 
@@ -47,7 +46,7 @@ impl Mapper<'_> {
         }
 
         let mut place =
-            Place { detail: self.tree.holder(target.row).to_owned(), ..place(Kind::Mpi, operation) };
+            Place { detail: self.tree.holder(target.row).to_owned(), ..Place::new(Kind::Mpi, operation) };
         if let Some((location, depth, offset)) = caller {
             let frame = &location.frames[depth];
             if let Some(function) = frame.function.as_ref().filter(|name| !name.text.is_empty()) {

@@ -7,8 +7,8 @@ use omptop_shared::snapshot::{Counters, Snapshot, State};
 
 use super::constructs::function;
 use super::mapper::Target;
-use super::{Namer, Reading, process_key};
-use crate::profile::{Cell, Process, Profile, Row, Spot, Thread};
+use super::{Namer, Reading};
+use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Thread};
 use crate::symbols::Probe;
 
 const DROPPED: &str =
@@ -41,7 +41,7 @@ impl Namer {
     }
 
     fn targets(&self, snapshot: &Snapshot) -> &[Target] {
-        &self.processes[&process_key(&snapshot.identity)].targets
+        &self.processes[&ProcessId::from(&snapshot.identity)].targets
     }
 
     /// How often the whole run refers to each row.
@@ -66,7 +66,7 @@ impl Namer {
     fn add_spots(&mut self, rows: &mut [Row], readings: &[Reading]) {
         let mut spots = BTreeMap::<_, u64>::new();
         for Reading { whole, window } in readings {
-            let mapping = &self.processes[&process_key(&whole.identity)];
+            let mapping = &self.processes[&ProcessId::from(&whole.identity)];
             for sample in window.samples.iter().filter(|sample| sample.count > 0) {
                 let spot =
                     sample.address.map_or(("[code in no file]".into(), None, None, false), |address| {

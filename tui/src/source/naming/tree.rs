@@ -1,10 +1,9 @@
 //! The rows that the nodes of all processes are merged into.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::iter;
 
-use crate::profile::{Kind, Place, Row, RowId};
+use crate::profile::{Kind, MAX_DEPTH, Place, Row, RowId};
 
 pub const ROOT: u32 = 0;
 
@@ -16,7 +15,7 @@ pub struct Tree {
 
 impl Default for Tree {
     fn default() -> Tree {
-        let root = row(RowId::default(), None, place(Kind::Program, ""));
+        let root = row(RowId::default(), None, Place::new(Kind::Program, ""));
         Tree { rows: vec![root], by_id: HashMap::new() }
     }
 }
@@ -31,12 +30,15 @@ impl Tree {
         iter::successors(Some(row), |&row| self.rows[row as usize].parent)
     }
 
-    /// The row for `place` under `parent`, which is made if need be.
+    /// The row for `place` under `parent`, which is made if need be. Past the greatest depth it is the parent.
     pub fn child(&mut self, parent: u32, place: Place) -> u32 {
-        let id = identify(self.rows[parent as usize].id, &place);
+        let id = self.rows[parent as usize].id.child(&identity(&place));
         if let Some(&known) = self.by_id.get(&id) {
             self.annotate(known, place);
             return known;
+        }
+        if self.ancestry(parent).count() >= MAX_DEPTH {
+            return parent;
         }
         let index = self.rows.len() as u32;
         self.rows.push(row(id, Some(parent), place));
@@ -59,29 +61,16 @@ impl Tree {
     }
 }
 
-pub fn place(kind: Kind, name: &str) -> Place {
-    Place {
-        kind,
-        name: name.to_owned(),
-        detail: String::new(),
-        file: None,
-        line: None,
-        discriminator: 0,
-        built_unix_s: None,
-    }
-}
-
 fn row(id: RowId, parent: Option<u32>, place: Place) -> Row {
     Row { id, parent, place, cells: Vec::new(), spots: Vec::new() }
 }
 
-fn identify(parent: RowId, place: &Place) -> RowId {
-    let mut hasher = DefaultHasher::new();
-    (parent, place.kind, &place.name).hash(&mut hasher);
-    if !matches!(place.kind, Kind::Function | Kind::Region) {
-        // A file's folder can differ between the builds that two hosts run.
-        let file = place.file.as_deref().and_then(|file| file.rsplit('/').next());
-        (&place.detail, file, place.line, place.discriminator).hash(&mut hasher);
+/// The part of a place that makes a row. A file's folder can differ between the builds that two hosts run.
+fn identity(place: &Place) -> Place {
+    let file = place.file.as_deref().and_then(|file| file.rsplit('/').next()).map(str::to_owned);
+    match place.kind {
+        Kind::Region => Place::new(place.kind, &place.name),
+        Kind::Function => Place { file, ..Place::new(place.kind, &place.name) },
+        _ => Place { file, ..place.clone() },
     }
-    RowId(hasher.finish())
 }

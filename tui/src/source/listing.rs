@@ -1,0 +1,97 @@
+//! This user's jobs on this host.
+
+use std::collections::BTreeMap;
+use std::iter;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
+use omptop_shared::job::{process_id, stat_field};
+use omptop_shared::reader::{ReadError, Segment};
+use omptop_shared::snapshot::{Identity, State};
+
+pub struct Listed {
+    /// That of the job's first process.
+    pub identity: Identity,
+    /// Running while any process is, then killed if any was.
+    pub state: State,
+    pub segments: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// Running jobs first, and the newer before the older.
+    pub jobs: Vec<Listed>,
+    pub unreadable: Vec<(PathBuf, ReadError)>,
+}
+
+impl Listing {
+    pub fn now() -> Listing {
+        let (mut jobs, mut unreadable) = (BTreeMap::<String, Listed>::new(), Vec::new());
+        for path in segments_in(FOLDER.as_ref()) {
+            let (state, identity) =
+                match Segment::open(&path).and_then(|mut at| Ok((at.state()?, at.identity().clone()))) {
+                    Ok(found) => found,
+                    Err(ReadError::Io(_)) if !path.exists() => continue,
+                    Err(error) => {
+                        unreadable.push((path, error));
+                        continue;
+                    }
+                };
+            let first = || Listed { identity: identity.clone(), state, segments: Vec::new() };
+            let job = jobs.entry(identity.job.clone()).or_insert_with(first);
+            job.segments.push(path);
+            if state == State::Running || job.state == State::Exited {
+                job.state = state;
+            }
+            if (identity.rank, identity.started_unix_ns) < (job.identity.rank, job.identity.started_unix_ns) {
+                job.identity = identity;
+            }
+        }
+        let mut jobs: Vec<Listed> = jobs.into_values().collect();
+        jobs.sort_by_key(|job| (job.state != State::Running, u64::MAX - job.identity.started_unix_ns));
+        Listing { jobs, unreadable }
+    }
+
+    /// The job that holds a process, or else the one that it has launched.
+    pub fn job_of(&self, pid: u32) -> Result<&Listed> {
+        let pids = |job: &Listed| job.segments.iter().filter_map(|path| pid_of(path)).collect::<Vec<_>>();
+        let alive = is_alive(pid);
+        let launched = |job: &&Listed| {
+            job.identity.job == process_id(pid)
+                || job.state == State::Running
+                    && pids(job).into_iter().flat_map(ancestors).any(|above| above == pid)
+        };
+        // A dead process's id may belong to another by now.
+        let holds = |job: &&Listed| pids(job).contains(&pid) && (job.state == State::Running || !alive);
+        if let Some(job) = self.jobs.iter().find(holds).or_else(|| self.jobs.iter().find(launched)) {
+            return Ok(job);
+        }
+        if let Some((path, error)) = self.unreadable.iter().find(|(path, _)| pid_of(path) == Some(pid)) {
+            bail!("cannot read {}: {error}", path.display());
+        }
+        if alive {
+            bail!(
+                "process {pid} is not being recorded: it has reached no OpenMP construct yet, is another user's, \
+                 or was not started with `omptop run -- PROGRAM`"
+            );
+        }
+        bail!("there is no process {pid}, and none left a record; `omptop list` shows your jobs")
+    }
+
+    /// The only running job or, if none runs, the only one that was killed.
+    pub fn only_job(&self) -> Option<&Listed> {
+        let running = self.jobs.iter().filter(|job| job.state == State::Running).count();
+        self.jobs.first().filter(|_| running == 1 || self.jobs.len() == 1)
+    }
+}
+
+/// A dying process lets go of its memory, and so of its segment, before it becomes a zombie.
+fn is_alive(pid: u32) -> bool {
+    const VIRTUAL_SIZE: usize = 20;
+    stat_field(pid, VIRTUAL_SIZE).is_some_and(|bytes| bytes != "0")
+}
+
+fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
+    iter::successors(Some(pid), |&pid| stat_field(pid, 1)?.parse().ok().filter(|&parent| parent > 1))
+}
