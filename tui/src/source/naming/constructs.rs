@@ -43,7 +43,7 @@ impl Mapper<'_> {
             (None, _) => self.tree.holder(above.row).to_owned(),
         };
 
-        let mut place = Place { detail: node.name.clone(), ..place(node.kind, &name) };
+        let mut place = Place { detail: node.name.clone(), ..Place::new(node.kind, &name) };
         place.built_unix_s = location.and_then(|location| location.built_unix_s);
         let body = outlined.as_ref().map_or(0, |outlined| outlined.twin);
         match (ident, location) {
