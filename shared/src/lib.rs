@@ -14,6 +14,7 @@ pub mod reader;
 pub mod samples;
 pub mod snapshot;
 pub mod spread;
+pub mod timer_table;
 pub mod timers;
 mod window;
 pub mod writer;

@@ -75,6 +75,14 @@ impl<Who: Copy + Ord> Tally<Who> {
     }
 }
 
+impl<Who: Copy + Default + Ord> FromIterator<(Who, u64)> for Tally<Who> {
+    fn from_iter<Times: IntoIterator<Item = (Who, u64)>>(times: Times) -> Self {
+        let mut tally = Tally::default();
+        times.into_iter().for_each(|(who, ns)| tally.add(who, ns));
+        tally
+    }
+}
+
 /// The mean of nothing is 0.
 pub fn mean(sum: u128, count: u64) -> u64 {
     sum.checked_div(count.into()).map_or(0, |mean| mean.try_into().unwrap_or(u64::MAX))
@@ -85,9 +93,7 @@ mod tests {
     use super::*;
 
     fn tally(times: &[u64]) -> Tally<usize> {
-        let mut tally = Tally::default();
-        times.iter().enumerate().for_each(|(who, &ns)| tally.add(who, ns));
-        tally
+        times.iter().copied().enumerate().collect()
     }
 
     #[test]

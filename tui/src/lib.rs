@@ -3,6 +3,7 @@
 pub mod analysis;
 pub mod embedded;
 pub mod profile;
+pub mod report;
 pub mod source;
 pub mod symbols;
 pub mod text;

@@ -37,10 +37,8 @@ pub(super) fn summarise(profile: &Profile, scope: &Scope) -> Summary {
         }
         let row = &mut pass.rows[index];
         row.cells = scope.wants_detail(row).then_some(values);
-        // Samples do not say which process they are of.
-        if chosen.len() == profile.processes.len() {
-            row.spots = hottest(&sources[index].spots);
-        }
+        let spots = sources[index].spots.iter().filter(|(process, _)| chosen.contains(&(*process as usize)));
+        row.spots = hottest(spots.map(|(_, spot)| spot));
     }
     pass.share_gains();
     let Pass { rows, mut processes, .. } = pass;
@@ -117,6 +115,7 @@ impl Pass<'_> {
             total_ns: cell.counters.self_ns(),
             self_ns: cell.counters.self_ns(),
             wait_ns: cell.counters.ns(Phase::Wait),
+            self_wait_ns: cell.counters.ns(Phase::Wait),
             amount: cell.counters.amount,
         });
         let mut values: Vec<_> = own.collect();
@@ -220,12 +219,7 @@ pub(super) fn add_values(sums: &mut Vec<ThreadValues>, more: impl Iterator<Item 
             at += sums[at..known].partition_point(|sum| sum.who < value.who);
         }
         if at < known && sums[at].who == value.who {
-            let sum = &mut sums[at];
-            sum.visits = sum.visits.saturating_add(value.visits);
-            sum.total_ns = sum.total_ns.saturating_add(value.total_ns);
-            sum.self_ns = sum.self_ns.saturating_add(value.self_ns);
-            sum.wait_ns = sum.wait_ns.saturating_add(value.wait_ns);
-            sum.amount = add_known(sum.amount, value.amount);
+            sums[at].add(&value);
             at += 1;
         } else {
             sums.push(value);

@@ -4,15 +4,10 @@ use std::collections::BTreeMap;
 
 use super::build::{add_values, tally};
 use super::{RowSummary, Scope, Summary, ThreadValues};
-use crate::profile::{Kind, Place, RowId};
+use crate::profile::{Place, RowId};
 
-/// A function or named region is the same one wherever it is entered.
 fn flat_id(place: &Place) -> RowId {
-    const FLAT: RowId = RowId(u64::MAX);
-    match place.kind {
-        Kind::Function | Kind::Region => FLAT.child(&Place::new(place.kind, &place.name)),
-        _ => FLAT.child(place),
-    }
+    RowId(u64::MAX).child(place)
 }
 
 pub(super) struct Builder {

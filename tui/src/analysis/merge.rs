@@ -74,6 +74,7 @@ impl RowSummary {
         sums.threads = sums.threads.map(|tally| tally.renamed(thread));
         sums.ranks = sums.ranks.map(|tally| tally.renamed(process));
         self.sums.merge(&sums);
+        self.place.complete(&other.place);
         self.members
             .0
             .extend(other.members.0.iter().map(|&span| Span { process: process(span.process), ..span }));

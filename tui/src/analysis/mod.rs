@@ -29,6 +29,7 @@ pub use self::process::{ProcessSummary, ThreadSummary};
 pub use self::row::{Amount, Metric, RowSummary, ThreadValues};
 use crate::profile::{Kind, Profile, RowId, Spot};
 pub use crate::profile::{ProcessId, ThreadId};
+use crate::text;
 
 /// What to summarise, and in how much detail. The default is the whole tree with every thread's values.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -113,6 +114,16 @@ impl Summary {
 
     pub fn thread_count(&self) -> usize {
         self.processes.iter().map(|process| process.threads.len()).sum()
+    }
+
+    /// `thread 5`, or among several processes `rank 3 thread 5`.
+    pub fn thread_name(&self, who: ThreadId) -> String {
+        match &self.processes[..] {
+            [_] => format!("thread {}", who.thread),
+            several => {
+                format!("{} thread {}", text::process(&several[who.process as usize].id()), who.thread)
+            }
+        }
     }
 
     /// The values of each thread that a row's Mean, Min, Max and Diff cover, with zeros for those that never

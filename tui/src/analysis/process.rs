@@ -55,6 +55,11 @@ impl ProcessSummary {
         (&self.identity).into()
     }
 
+    /// Where the thread with this number is in `threads`.
+    pub fn thread_index(&self, number: u32) -> Option<usize> {
+        self.threads.binary_search_by_key(&number, |thread| thread.number).ok()
+    }
+
     /// The time of all threads in the states that `chosen` accepts.
     pub fn sum_ns(&self, chosen: impl Fn(Activity) -> bool) -> f64 {
         self.threads.iter().map(|thread| thread.states.sum_ns(&chosen) as f64).sum()

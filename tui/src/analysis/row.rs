@@ -39,11 +39,32 @@ pub struct ThreadValues {
     pub total_ns: u64,
     pub self_ns: u64,
     pub wait_ns: u64,
+    /// The part of `self_ns` that is wait.
+    pub self_wait_ns: u64,
     /// Iterations or bytes, as `Amount::of` tells.
     pub amount: Option<u64>,
 }
 
 impl ThreadValues {
+    #[inline]
+    pub fn add(&mut self, other: &ThreadValues) {
+        self.visits = self.visits.saturating_add(other.visits);
+        self.total_ns = self.total_ns.saturating_add(other.total_ns);
+        self.self_ns = self.self_ns.saturating_add(other.self_ns);
+        self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
+        self.self_wait_ns = self.self_wait_ns.saturating_add(other.self_wait_ns);
+        self.amount = add_known(self.amount, other.amount);
+    }
+
+    pub fn self_work_ns(&self) -> u64 {
+        self.self_ns.saturating_sub(self.self_wait_ns)
+    }
+
+    /// The iterations or bytes, if a row of this kind counts them and the runtime tells.
+    pub fn count_of(&self, wanted: Amount, kind: Kind) -> Option<u64> {
+        self.amount.filter(|_| Amount::of(kind) == wanted)
+    }
+
     #[inline]
     pub fn ns(&self, metric: Metric) -> u64 {
         match metric {
@@ -199,6 +220,11 @@ impl RowSummary {
     /// Across ranks, each being the mean of its threads. The slowest is an index into `Summary::processes`.
     pub fn ranks(&self, metric: Metric) -> Spread<u32> {
         self.sums.ranks[metric as usize].spread(self.process_count)
+    }
+
+    /// The `cells`, or no thread if the row's detail was not in scope.
+    pub fn threads_seen(&self) -> &[ThreadValues] {
+        self.cells.as_deref().unwrap_or_default()
     }
 
     /// How many threads `threads` covers.

@@ -48,11 +48,8 @@ impl Summary {
     }
 
     fn knows_threads_of(&self, row: &RowSummary) -> bool {
-        let position = |ThreadId { process, thread }| {
-            let threads = &self.processes.get(process as usize)?.threads;
-            threads.binary_search_by_key(&thread, |known| known.number).ok()
-        };
-        let (spans, cells) = (&row.members.0, row.cells.as_deref().unwrap_or_default());
+        let position = |who: ThreadId| self.processes.get(who.process as usize)?.thread_index(who.thread);
+        let (spans, cells) = (&row.members.0, row.threads_seen());
         let mut slowest_ranks = row.sums.ranks.iter().filter_map(|tally| tally.slowest());
         let slowest_threads = row.sums.threads.iter().filter_map(|tally| tally.slowest());
         slowest_ranks.all(|process| (process as usize) < self.processes.len())

@@ -3,7 +3,7 @@
 use omptop_shared::snapshot::Identity;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Place, Process, RowId};
+use super::{Cell, Kind, Place, Process, RowId};
 
 /// Its order is the order of a job's processes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -55,8 +55,12 @@ impl RowId {
     pub fn child(self, place: &Place) -> RowId {
         // Saved profiles hold these ids, so this is FNV-1a, which no compiler release changes.
         let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
-        let numbers = [self.0, place.kind as u64, place.line.unwrap_or(0).into(), place.discriminator];
-        let texts = [&place.name, &place.detail, place.file.as_deref().unwrap_or("")];
+        let (mut numbers, mut texts) = ([self.0, place.kind as u64, 0, 0], [place.name.as_str(), "", ""]);
+        // A function or named region is the same one wherever it is entered.
+        if !matches!(place.kind, Kind::Function | Kind::Region) {
+            (numbers[2], numbers[3]) = (place.line.unwrap_or(0).into(), place.discriminator);
+            (texts[1], texts[2]) = (&place.detail, place.file_name().unwrap_or(""));
+        }
         let text_bytes = texts.into_iter().flat_map(|text| text.bytes().chain([0xff]));
         for byte in numbers.into_iter().flat_map(u64::to_le_bytes).chain(text_bytes) {
             hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

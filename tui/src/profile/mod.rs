@@ -1,6 +1,10 @@
 //! The profile: a whole job as plain data, with names and lines, and nothing derived.
 
+mod check;
+mod encoding;
+pub mod file;
 mod identity;
+mod merge;
 
 use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
 pub use omptop_shared::{Kind, Phase};
@@ -9,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::identity::{ProcessId, ThreadId};
 
 /// No row lies further below the root.
-pub const MAX_DEPTH: usize = 2000;
+pub const MAX_DEPTH: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -63,8 +67,8 @@ pub struct Row {
     pub place: Place,
     /// In the order of process and thread. A thread with no visit and no self time has none.
     pub cells: Vec<Cell>,
-    /// Samples taken in this row itself.
-    pub spots: Vec<Spot>,
+    /// Samples taken in this row itself, each with its index into `Profile::processes`.
+    pub spots: Vec<(u32, Spot)>,
 }
 
 /// What a row stands for in the source. All of its text is the user's, and is not yet safe to print.
@@ -90,6 +94,18 @@ impl Place {
     pub fn new(kind: Kind, name: impl Into<String>) -> Self {
         let (name, detail) = (name.into(), String::new());
         Place { kind, name, detail, file: None, line: None, discriminator: 0, built_unix_s: None }
+    }
+
+    /// The file without its folder, which can differ between two builds of one source.
+    pub fn file_name(&self) -> Option<&str> {
+        self.file.as_deref()?.rsplit('/').next()
+    }
+
+    /// Takes the source of another place for the same row, if this one has none.
+    pub fn complete(&mut self, other: &Place) {
+        if self.line.is_none() && other.line.is_some() {
+            (self.file, self.line, self.built_unix_s) = (other.file.clone(), other.line, other.built_unix_s);
+        }
     }
 
     /// Whether `name` is the row's own, and not that of the function that holds it.

@@ -26,6 +26,13 @@ pub struct Finding {
     pub advice: &'static str,
 }
 
+impl Finding {
+    /// The rule's name in words.
+    pub fn title(&self) -> String {
+        self.rule.replace('_', " ")
+    }
+}
+
 pub(super) fn all(summary: &Summary) -> Vec<Finding> {
     let mut findings: Vec<_> = RULES.iter().flat_map(|rule| rule(summary)).collect();
     findings.retain(|finding| is_worth(summary, finding.gain_ns));

@@ -65,7 +65,7 @@ impl Namer {
 
     fn add_spots(&mut self, rows: &mut [Row], readings: &[Reading]) {
         let mut spots = BTreeMap::<_, u64>::new();
-        for Reading { whole, window } in readings {
+        for (process, Reading { whole, window }) in (0..).zip(readings) {
             let mapping = &self.processes[&ProcessId::from(&whole.identity)];
             for sample in window.samples.iter().filter(|sample| sample.count > 0) {
                 let spot =
@@ -79,12 +79,13 @@ impl Namer {
                             .map_or_else(|| crate::symbols::file_name(module), |name| name.text);
                         (name, frame.file.clone(), frame.line, module.is_runtime)
                     });
-                let samples = spots.entry((mapping.targets[sample.node as usize].row, spot)).or_default();
+                let samples =
+                    spots.entry((mapping.targets[sample.node as usize].row, process, spot)).or_default();
                 *samples = samples.saturating_add(sample.count);
             }
         }
-        for ((row, (function, file, line, in_runtime)), samples) in spots {
-            rows[row as usize].spots.push(Spot { function, file, line, in_runtime, samples });
+        for ((row, process, (function, file, line, in_runtime)), samples) in spots {
+            rows[row as usize].spots.push((process, Spot { function, file, line, in_runtime, samples }));
         }
     }
 }

@@ -1,0 +1,61 @@
+//! Caliper's json-split, as Hatchet reads it: each row's exclusive values per rank, summed over threads.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Lazy, Options, Out, seconds, write_json};
+use crate::analysis::{Summary, ThreadValues};
+use crate::text;
+
+const COLUMNS: [&str; 6] = ["path", "mpi.rank", "Node order", "sum#time.duration", "wait", "count"];
+
+#[derive(Serialize)]
+struct Split<Data> {
+    data: Data,
+    columns: [&'static str; COLUMNS.len()],
+    column_metadata: [Value; COLUMNS.len()],
+    nodes: Vec<Value>,
+}
+
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+    let data = || {
+        summary.rows.iter().enumerate().flat_map(|(index, row)| {
+            row.threads_seen().chunk_by(|one, next| one.who.process == next.who.process).map(move |threads| {
+                let mut sum = ThreadValues::default();
+                threads.iter().for_each(|values| sum.add(values));
+                // Hatchet wants ranks from 0 without gaps, which the processes' indices are.
+                (
+                    index,
+                    threads[0].who.process,
+                    index,
+                    seconds(sum.self_ns),
+                    seconds(sum.self_wait_ns),
+                    sum.visits,
+                )
+            })
+        })
+    };
+    let column_metadata = COLUMNS.map(|column| json!({ "is_value": column != "path" }));
+    write_json(out, &Split { data: Lazy(data), columns: COLUMNS, column_metadata, nodes: nodes(summary) })
+}
+
+fn nodes(summary: &Summary) -> Vec<Value> {
+    let mut paths = HashSet::new();
+    let mut nodes = Vec::new();
+    for (index, row) in summary.rows.iter().enumerate() {
+        let mut label = text::label(&row.place);
+        // Hatchet merges siblings of one name, such as two constructs on one line.
+        if !paths.insert((row.parent, label.clone())) {
+            label = format!("{label} #{index}");
+        }
+        let mut node = json!({ "label": label, "column": "path" });
+        if let Some(parent) = row.parent {
+            node["parent"] = parent.into();
+        }
+        nodes.push(node);
+    }
+    nodes
+}

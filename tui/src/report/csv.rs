@@ -1,0 +1,51 @@
+//! CSV: one line per row and thread.
+
+use std::io;
+
+use anyhow::Result;
+
+use super::{Options, Out, seconds};
+use crate::analysis::{Amount, Summary};
+use crate::text::printable;
+
+const COLUMNS: &str =
+    "row,parent,kind,name,detail,file,line,process,rank,thread,visits,total_s,self_s,wait_s,iterations,bytes";
+
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+    write_lines(summary, out).map_err(|error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error.into(),
+        other => io::Error::other(format!("{other:?}")).into(),
+    })
+}
+
+fn write_lines(summary: &Summary, out: &mut Out) -> csv::Result<()> {
+    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
+    csv.write_record(COLUMNS.split(','))?;
+    for (index, row) in summary.rows.iter().enumerate() {
+        let place = &row.place;
+        let texts = [&place.name, &place.detail, place.file.as_deref().unwrap_or("")].map(inert);
+        let about = (index, row.parent, place.kind.name(), texts, place.line);
+        for values in row.threads_seen() {
+            let rank = summary.processes[values.who.process as usize].identity.rank;
+            let times = [values.total_ns, values.self_ns, values.wait_ns].map(seconds);
+            let amounts =
+                [Amount::Iterations, Amount::Bytes].map(|amount| values.count_of(amount, place.kind));
+            csv.serialize((
+                &about,
+                values.who.process,
+                rank,
+                values.who.thread,
+                values.visits,
+                times,
+                amounts,
+            ))?;
+        }
+    }
+    Ok(csv.flush()?)
+}
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn inert(text: &str) -> String {
+    let text = printable(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into_owned() }
+}

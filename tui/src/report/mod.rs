@@ -1,0 +1,173 @@
+//! Reports and exports: one file each, all made from a `Summary`.
+
+mod caliper;
+mod callsites;
+pub mod closing;
+mod csv;
+mod cubex;
+mod folded;
+mod json;
+mod lmdz;
+mod parts;
+mod runtime_report;
+mod speedscope;
+mod states;
+mod table;
+mod tree;
+
+use std::collections::HashSet;
+use std::io::{BufWriter, Write};
+
+use anyhow::{Context, Result};
+
+use crate::analysis::{Metric, ProcessId, Scope, Summary};
+use crate::profile::{Process, Profile};
+
+/// Buffered, and of one type, because a report makes millions of small writes.
+type Out<'a> = BufWriter<&'a mut dyn Write>;
+
+/// What flame graphs call the time for which a row waits.
+const WAIT_FRAME: &str = "[wait]";
+
+macro_rules! formats {
+    ($($(#[$about:meta])* $format:ident $module:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+        pub enum Format {
+            $($(#[$about])* $format,)*
+        }
+
+        impl Format {
+            fn write(self, summary: &Summary, options: &Options, out: &mut Out) -> Result<()> {
+                match self {
+                    $(Format::$format => $module::write(summary, options, out),)*
+                }
+            }
+        }
+    };
+}
+
+formats! {
+    /// The call tree, efficiency and findings
+    Text tree,
+    /// Everything, for scripts
+    Json json,
+    /// Each thread's life in exclusive states
+    States states,
+    /// The named regions as the LMDZ model's timer table
+    Lmdz lmdz,
+    /// MPI time by rank and call site, like mpiP's report
+    Callsites callsites,
+    /// Exclusive time across ranks, like Caliper's runtime-report
+    RuntimeReport runtime_report,
+    /// One line per row and thread
+    Csv csv,
+    /// Folded stacks, for flame graphs
+    Folded folded,
+    /// For the speedscope viewer
+    Speedscope speedscope,
+    /// Caliper's json-split, for Hatchet
+    Caliper caliper,
+    /// For Cube: call path by rank by thread. Binary, so redirect it to a .cubex file
+    Cubex cubex,
+}
+
+impl Format {
+    /// Whether the output would garble a terminal.
+    pub fn is_binary(self) -> bool {
+        self == Format::Cubex
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "report")]
+pub struct Options {
+    /// The report or export to print
+    #[arg(short, long, value_enum, default_value_t = Options::default().format)]
+    pub format: Format,
+    /// Report on this MPI rank alone
+    #[arg(long, value_name = "RANK")]
+    pub rank: Option<u32>,
+    /// In text: the time whose Mean, Min, Max and Diff are shown
+    #[arg(long, value_enum, default_value_t)]
+    pub metric: Metric,
+    /// In text: merge each region across its callers
+    #[arg(long)]
+    pub flat: bool,
+    /// In text and callsites: show the N rows or sites with most time, or all for 0
+    #[arg(long, value_name = "N", default_value_t = Options::default().top)]
+    pub top: usize,
+    /// In callsites: how many stack frames tell two sites apart
+    #[arg(long, value_name = "N", default_value_t = Options::default().stack_depth,
+          value_parser = clap::value_parser!(u16).range(1..))]
+    pub stack_depth: u16,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            format: Format::Text,
+            rank: None,
+            metric: Metric::Busy,
+            flat: false,
+            top: 100,
+            stack_depth: 1,
+        }
+    }
+}
+
+impl Options {
+    fn limit(&self) -> usize {
+        if self.top == 0 { usize::MAX } else { self.top }
+    }
+}
+
+/// Needs no buffer around `out`. A failed write comes back as an `io::Error`, so that a closed pipe is known.
+pub fn write(profile: &Profile, options: &Options, out: &mut dyn Write) -> Result<()> {
+    let is_text = options.format == Format::Text;
+    let scope = Scope {
+        only: options.rank.map(|rank| find_rank(profile, rank)).transpose()?,
+        detail: is_text.then(HashSet::new),
+        flat: is_text && options.flat,
+    };
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    options.format.write(&Summary::new(profile, &scope), options, &mut out)?;
+    Ok(out.flush()?)
+}
+
+fn find_rank(profile: &Profile, rank: u32) -> Result<ProcessId> {
+    let found = profile.processes.iter().find(|process| process.identity.rank == Some(rank));
+    found.map(Process::id).with_context(|| {
+        let ranks = profile.processes.iter().filter_map(|process| process.identity.rank);
+        match ranks.clone().min().zip(ranks.max()) {
+            Some((first, last)) => {
+                format!("there is no rank {rank}; the job has ranks from {first} to {last}")
+            }
+            None => format!("there is no rank {rank}, because this is no MPI job"),
+        }
+    })
+}
+
+fn seconds(ns: u64) -> f64 {
+    ns as f64 / 1e9
+}
+
+fn write_json(out: &mut Out, value: &impl serde::Serialize) -> Result<()> {
+    serde_json::to_writer(&mut *out, value).map_err(std::io::Error::from)?;
+    Ok(writeln!(out)?)
+}
+
+/// A JSON array that is written as it is made.
+struct Lazy<Make>(Make);
+
+impl<Make: Fn() -> Items, Items: Iterator<Item: serde::Serialize>> serde::Serialize for Lazy<Make> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
+}
+
+/// The mean and the standard deviation of a whole population.
+fn mean_and_deviation(values: impl ExactSizeIterator<Item = f64> + Clone) -> (f64, f64) {
+    let count = values.len().max(1) as f64;
+    let mean = values.clone().sum::<f64>() / count;
+    (mean, (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
+}

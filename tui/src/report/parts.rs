@@ -1,0 +1,68 @@
+//! The paragraphs that several text reports share.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use omptop_shared::snapshot::State;
+
+use crate::analysis::{Efficiency, Finding, Summary};
+use crate::text::{self, plural, printable};
+
+const MOST_WARNINGS: usize = 20;
+
+/// As in `model  2 ranks  16 threads  libgomp  exited after 5.00s`.
+pub(super) fn heading(summary: &Summary) -> String {
+    let processes = &summary.processes;
+    let Some(first) = processes.first() else { return "No process recorded anything.".to_owned() };
+    let mut words = vec![printable(&first.identity.program).into_owned()];
+    words.push(match processes.len() {
+        1 => text::process(&first.id()),
+        count if processes.iter().all(|process| process.identity.rank.is_some()) => plural(count, "rank"),
+        count => plural(count, "process"),
+    });
+    words.push(plural(summary.thread_count(), "thread"));
+    let runtimes: BTreeSet<_> = processes.iter().flat_map(|process| &process.runtimes).collect();
+    words.extend(runtimes.into_iter().map(|runtime| printable(runtime).into_owned()));
+    let elapsed = text::duration(processes.iter().map(|process| process.elapsed_ns).max().unwrap_or(0));
+    let killed = processes.iter().filter(|process| matches!(process.state, State::Killed { .. })).count();
+    words.push(match killed {
+        _ if processes.iter().any(|process| process.state == State::Running) => {
+            format!("running for {elapsed}")
+        }
+        _ if killed == processes.len() => format!("killed after {elapsed}"),
+        _ => format!("exited after {elapsed}"),
+    });
+    if (1..processes.len()).contains(&killed) {
+        words.push(format!("{killed} killed"));
+    }
+    words.join("  ")
+}
+
+pub(super) fn efficiency(efficiency: &Efficiency) -> String {
+    let line = |(depth, name, value): (usize, &str, f64)| {
+        format!("{:22}{:>4}\n", "  ".repeat(depth) + name, text::percent(100.0 * value))
+    };
+    efficiency.measures().map(line).collect()
+}
+
+pub(super) fn findings(summary: &Summary, findings: &[Finding]) -> String {
+    let mut lines = String::new();
+    for (number, finding) in (1..).zip(findings) {
+        let share = text::percent(100.0 * finding.gain_ns as f64 / summary.time_ns() as f64);
+        let (gain, place) = (text::duration(finding.gain_ns), text::label(&summary.rows[finding.row].place));
+        let _ = writeln!(lines, "{number:2}. {} in {place}: {gain} to gain ({share})", finding.title());
+        let _ = writeln!(lines, "    {}\n    try: {}", finding.evidence, finding.advice);
+    }
+    lines
+}
+
+pub(super) fn warnings(summary: &Summary) -> String {
+    let mut lines: Vec<_> = summary.warnings.iter().take(MOST_WARNINGS).map(|text| printable(text)).collect();
+    if let more @ 1.. = summary.warnings.len() - lines.len() {
+        lines.push(format!("{more} more, which --format json lists").into());
+    }
+    if summary.dropped > 0 {
+        lines.push(format!("{} visits have no row", summary.dropped).into());
+    }
+    lines.iter().map(|line| format!("warning: {line}\n")).collect()
+}

@@ -1,0 +1,132 @@
+//! The text report: the call tree or the flat view, then efficiency and findings.
+
+use std::cmp::Reverse;
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::table::Table;
+use super::{Options, Out, parts};
+use crate::analysis::{Metric, RowSummary, Spread, Summary};
+use crate::text::{self, duration, or_unknown, printable};
+
+const MOST_SPOTS: usize = 10;
+
+pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Result<()> {
+    let (lines, left_out) =
+        if options.flat { flat_lines(summary, options) } else { tree_lines(summary, options) };
+    let several = summary.processes.len() > 1;
+    let mut headings = vec!["Time", "%", "Visits", "Mean", "Min", "Max", "Diff"];
+    headings.extend(["Rank min", "Rank max", "Rank diff"].iter().filter(|_| several));
+    let mut table = Table::new(headings.into_iter().chain(["Gain", "<Region"]));
+    for (row, label) in lines {
+        table.add(numbers(summary, row, options.metric).into_iter().chain([label]));
+    }
+    write!(out, "{}\n\n{table}", parts::heading(summary))?;
+    writeln!(
+        out,
+        "Time is wall time. Mean, Min, Max and Diff are of {} time across threads.",
+        options.metric.name()
+    )?;
+    if left_out > 0 {
+        writeln!(out, "{} with less time left out; --top 0 shows all.", text::plural(left_out, "row"))?;
+    }
+    let findings = parts::findings(summary, &summary.findings());
+    for paragraph in
+        [hot_lines(summary), parts::efficiency(&summary.efficiency()), findings, parts::warnings(summary)]
+    {
+        if !paragraph.is_empty() {
+            write!(out, "\n{paragraph}")?;
+        }
+    }
+    Ok(())
+}
+
+/// The rows with most time, in the order of their time, and how many others there are.
+fn longest(rows: &[RowSummary], limit: usize) -> (Vec<usize>, usize) {
+    let mut order: Vec<_> = (0..rows.len()).filter(|&row| !rows[row].is_empty()).collect();
+    order.sort_by_key(|&row| Reverse(rows[row].time_ns()));
+    let left_out = order.len().saturating_sub(limit);
+    order.truncate(limit);
+    (order, left_out)
+}
+
+fn tree_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSummary, String)>, usize) {
+    let (longest, left_out) = longest(&summary.rows, options.limit());
+    let mut shown = vec![false; summary.rows.len()];
+    for row in longest.into_iter().flat_map(|row| summary.ancestors(row).chain([row])) {
+        shown[row] = true;
+    }
+    let mut lines = Vec::new();
+    let mut stack = Vec::from_iter(summary.rows.first());
+    while let Some(row) = stack.pop() {
+        lines.push((row, "  ".repeat(row.depth) + &label(row)));
+        let siblings = stack.len();
+        stack.extend(
+            row.children.iter().rev().filter(|&&child| shown[child]).map(|&child| &summary.rows[child]),
+        );
+        stack[siblings..].sort_by_key(|child| child.time_ns());
+    }
+    (lines, left_out)
+}
+
+fn flat_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSummary, String)>, usize) {
+    let (longest, left_out) = longest(&summary.flat, options.limit());
+    let mut lines = Vec::new();
+    for row in longest.into_iter().map(|row| &summary.flat[row]) {
+        lines.push((row, label(row)));
+        let mut occurrences = row.children.clone();
+        occurrences.retain(|&occurrence| row.children.len() > 1 && !summary.rows[occurrence].is_empty());
+        occurrences.sort_by_key(|&occurrence| Reverse(summary.rows[occurrence].time_ns()));
+        for &occurrence in occurrences.iter().take(options.limit()) {
+            let callers: Vec<_> =
+                summary.callers(occurrence).iter().map(|caller| text::title(&caller.place)).collect();
+            lines.push((&summary.rows[occurrence], format!("  from {}", callers.join(" > "))));
+        }
+    }
+    (lines, left_out)
+}
+
+fn label(row: &RowSummary) -> String {
+    let iterations = row.iterations().map(|count| format!("  ({} iterations)", text::count(count)));
+    let bytes = row.bytes().filter(|&bytes| bytes > 0).map(|bytes| format!("  ({})", text::bytes(bytes)));
+    text::label(&row.place) + &iterations.or(bytes).unwrap_or_default()
+}
+
+fn numbers(summary: &Summary, row: &RowSummary, metric: Metric) -> Vec<String> {
+    fn range<Who>(spread: Spread<Who>) -> [String; 3] {
+        [duration(spread.min_ns), duration(spread.max_ns), or_unknown(spread.diff_pct, text::percent)]
+    }
+    let threads = row.threads(metric);
+    let mut cells = vec![
+        duration(row.time_ns()),
+        or_unknown(summary.percent(row), |percent| format!("{percent:.1}")),
+        or_unknown(row.visits(), text::count),
+        duration(threads.mean_ns),
+    ];
+    cells.extend(range(threads));
+    if summary.processes.len() > 1 {
+        cells.extend(range(row.ranks(metric)));
+    }
+    cells.push(duration(row.gain_ns()));
+    cells
+}
+
+fn hot_lines(summary: &Summary) -> String {
+    let mut spots = if summary.rows.is_empty() { Vec::new() } else { summary.hot(0) };
+    let all: f64 = spots.iter().map(|spot| spot.samples as f64).sum();
+    spots.retain(|spot| !spot.in_runtime);
+    if spots.is_empty() {
+        return String::new();
+    }
+    let mut table = Table::new(["Samples", "%", "<Hot lines", "<Function"]);
+    for spot in spots.iter().take(MOST_SPOTS) {
+        table.add([
+            text::count(spot.samples),
+            format!("{:.1}", 100.0 * spot.samples as f64 / all.max(1.0)),
+            or_unknown(text::location(spot.file.as_deref(), spot.line), |location| location),
+            printable(&spot.function).into_owned(),
+        ]);
+    }
+    table.to_string()
+}
