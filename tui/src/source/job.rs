@@ -1,14 +1,19 @@
 //! The processes of one job on this host. New ones join, and dead ones keep their numbers.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
 use std::{fs, mem};
 
 use omptop_shared::clock;
 use omptop_shared::discovery::{FOLDER, segments_in};
 use omptop_shared::reader::{ReadError, Segment};
 use omptop_shared::snapshot::{Identity, Snapshot, State};
+
+use super::naming::{Namer, Reading};
+use crate::profile::{ProcessId, Profile};
 
 type Filter = Box<dyn Fn(&Identity) -> bool + Send>;
 
@@ -25,7 +30,7 @@ struct Member {
     path: PathBuf,
     /// Closed once the last snapshot is taken.
     segment: Option<Segment>,
-    snapshot: Snapshot,
+    snapshot: Arc<Snapshot>,
     removed: bool,
 }
 
@@ -53,7 +58,7 @@ impl Job {
             }
             match Segment::open(&path) {
                 Ok(segment) if (self.belongs)(segment.identity()) => {
-                    let snapshot = Snapshot { identity: segment.identity().clone(), ..Snapshot::default() };
+                    let snapshot = Arc::default();
                     let mut member =
                         Member { path: path.clone(), segment: Some(segment), snapshot, removed: false };
                     self.warnings.extend(member.read());
@@ -101,17 +106,41 @@ impl Job {
         }
     }
 
-    pub fn snapshots(&self) -> impl Iterator<Item = &Snapshot> {
+    pub fn snapshots(&self) -> impl Iterator<Item = &Arc<Snapshot>> {
         self.members.iter().map(|member| &member.snapshot)
+    }
+
+    pub fn has_segments(&self) -> bool {
+        self.members.iter().any(|member| !member.removed)
     }
 
     pub fn is_running(&self) -> bool {
         self.members.iter().any(|member| member.segment.is_some())
     }
 
-    /// Of the segments that could not be read.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
+    /// The profile of the last snapshots, less those in `start`. It waits for names until the deadline.
+    pub fn profile(&self, namer: &mut Namer, start: &[Arc<Snapshot>], deadline: Option<Instant>) -> Profile {
+        let start: HashMap<ProcessId, &Snapshot> =
+            start.iter().map(|at| ((&at.identity).into(), &**at)).collect();
+        let window = |whole: &Snapshot| {
+            Some(whole)
+                .zip(start.get(&(&whole.identity).into()))
+                .map(|(whole, start)| whole.clone().since(start))
+        };
+        let windows: Vec<Option<Snapshot>> = self.snapshots().map(|whole| window(whole)).collect();
+        let readings = self.snapshots().zip(&windows);
+        let readings =
+            readings.map(|(whole, window)| Reading { whole, window: window.as_ref().unwrap_or(whole) });
+        let mut profile = namer.profile(readings.collect(), deadline);
+        profile.warnings.extend_from_slice(&self.warnings);
+        profile
+    }
+
+    /// The whole run as it is now, with all names.
+    pub fn whole(&mut self, namer: &mut Namer) -> Profile {
+        self.refresh();
+        self.scan();
+        self.profile(namer, &[], None)
     }
 
     pub fn want_sampling(&self, wanted: bool) {
@@ -139,10 +168,10 @@ impl Member {
         if !read.as_ref().is_ok_and(|snapshot| snapshot.state == State::Running) {
             self.segment = None;
         }
-        read.map(|snapshot| self.snapshot = snapshot).err().map(|error| unreadable(&self.path, &error))
+        read.map(|snapshot| self.snapshot = snapshot.into()).err().map(|error| unreadable(&self.path, &error))
     }
 }
 
 fn unreadable(path: &Path, error: &ReadError) -> String {
-    format!("cannot read {}: {error}", path.display())
+    format!("Cannot read {}: {error}.", path.display())
 }

@@ -78,16 +78,16 @@ impl Listing {
         }
         bail!("there is no process {pid}, and none left a record; `omptop list` shows your jobs")
     }
+}
 
-    /// The only running job or, if none runs, the only one that was killed.
-    pub fn only_job(&self) -> Option<&Listed> {
-        let running = self.jobs.iter().filter(|job| job.state == State::Running).count();
-        self.jobs.first().filter(|_| running == 1 || self.jobs.len() == 1)
-    }
+/// Of jobs with the running ones first: the only one that runs or, if none does, the only one.
+pub fn only_job<T>(jobs: &[T], state: impl Fn(&T) -> State) -> Option<&T> {
+    let running = jobs.iter().filter(|job| state(job) == State::Running).count();
+    jobs.first().filter(|_| running == 1 || jobs.len() == 1)
 }
 
 /// A dying process lets go of its memory, and so of its segment, before it becomes a zombie.
-fn is_alive(pid: u32) -> bool {
+pub fn is_alive(pid: u32) -> bool {
     const VIRTUAL_SIZE: usize = 20;
     stat_field(pid, VIRTUAL_SIZE).is_some_and(|bytes| bytes != "0")
 }

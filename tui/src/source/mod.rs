@@ -1,6 +1,13 @@
-//! Where profiles come from.
+//! Where profiles come from: segments on this host, saved files, and relays on other hosts.
 
+pub mod cluster;
 pub mod job;
 pub mod listing;
+pub mod live;
 pub mod naming;
+pub mod parts;
+pub mod picker;
+mod saved;
+pub mod saving;
 pub mod sweep;
+pub mod target;

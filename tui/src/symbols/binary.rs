@@ -58,9 +58,9 @@ impl Tables {
         let file = file.and_then(|file| verify(module, file).map(|()| file));
         let path = module.path.display();
         let hint = match &file {
-            Ok(_) => format!("{path} has no line information: compile it with -g to see files and lines"),
+            Ok(_) => format!("{path} has no line information. Compile it with -g to see files and lines."),
             Err(error) => {
-                format!("{path} {error}, so its rows have no names or lines: restore it or run again")
+                format!("{path} {error}, so its rows have no names or lines. Restore it, or run again.")
             }
         };
 

@@ -57,7 +57,7 @@ pub trait Feed: Send {
 }
 
 /// A line of the list to pick a job from.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Job {
     /// Of the job's first process.
     pub pid: u32,

@@ -25,12 +25,6 @@ pub struct Reading<'a> {
     pub window: &'a Snapshot,
 }
 
-impl<'a> From<&'a Snapshot> for Reading<'a> {
-    fn from(whole: &'a Snapshot) -> Reading<'a> {
-        Reading { whole, window: whole }
-    }
-}
-
 /// Remembers each node's row, so that a refresh only has to add up counters.
 #[derive(Default)]
 pub struct Namer {
@@ -55,8 +49,7 @@ impl Namer {
     }
 
     /// Waits for names until the deadline. Rows that still have none are called `module+offset`.
-    pub fn profile(&mut self, readings: &[Reading], deadline: Option<Instant>) -> Profile {
-        let mut readings = readings.to_vec();
+    pub fn profile(&mut self, mut readings: Vec<Reading>, deadline: Option<Instant>) -> Profile {
         readings.sort_by_cached_key(|reading| ProcessId::from(&reading.whole.identity));
         for Reading { whole, .. } in &readings {
             let mut mapper = self.mapper(&whole.identity, &whole.catalog);

@@ -12,7 +12,7 @@ use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Thread};
 use crate::symbols::Probe;
 
 const DROPPED: &str =
-    "a limit was reached, so some visits have no row; their time counts in the rows above them";
+    "A limit was reached, so some visits were dropped. Their time counts in the rows above them.";
 
 impl Namer {
     pub(super) fn fill(&mut self, readings: &[Reading]) -> Profile {
@@ -135,7 +135,7 @@ fn warnings(snapshot: &Snapshot) -> Vec<String> {
     let mut warnings = snapshot.catalog.warnings.clone();
     if snapshot.state == (State::Killed { seen: false }) {
         warnings.push(
-            "a process was killed while nobody watched, so its times end at its last recorded event".into(),
+            "A process was killed while nobody watched, so its times end at its last recorded event.".into(),
         );
     }
     if snapshot.threads.iter().any(|thread| thread.dropped > 0) {

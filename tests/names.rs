@@ -1,0 +1,120 @@
+//! Rows have the names, files and lines of the source, wherever the debug information lies.
+
+use std::fs;
+
+use crate::support::{Compiler, Lab, Running, on_both_runtimes, output_of};
+
+#[test]
+fn call_paths_read_like_the_source() {
+    on_both_runtimes(|lab, compiler| {
+        let report = lab.profile(&lab.build("naming/paths.cpp", compiler));
+        let smooth = report.one("parallel", "smooth");
+        assert_eq!(smooth.path("function"), ["main", "inlined", "grid::Mesh::smooth"]);
+        assert_eq!((smooth.name.as_str(), smooth.visits()), ("grid::Mesh::smooth", 4));
+        assert_eq!(report.one("parallel", "recursive").path("function"), ["main", "descend"]);
+        assert_eq!(report.one("parallel", "tail").path("function"), ["main", "ends_in_a_region"]);
+    });
+}
+
+#[test]
+fn copies_share_a_row_and_constructs_do_not() {
+    on_both_runtimes(|lab, compiler| {
+        let report = lab.profile(&lab.build("naming/copies.c", compiler));
+        assert_eq!(report.at("parallel", "macro").len(), 2, "{}", report.outline());
+        assert_eq!(report.one("barrier", "barrier").visits(), 6);
+        assert_eq!(report.one("critical", "critical").visits(), 6);
+        let barriers = if compiler == Compiler::Gnu { 3 } else { 1 };
+        assert_eq!(report.all("barrier").len(), barriers, "{}", report.outline());
+    });
+}
+
+#[test]
+fn fortran_names_are_bare() {
+    let lab = Lab::new();
+    let report = lab.profile(&lab.build("naming/model.f90", Compiler::Gnu));
+    assert_eq!(report.one("parallel", "mix").path("function"), ["main", "mix"]);
+    let own = report.one("parallel", "own");
+    assert_eq!((own.name.as_str(), own.path("function")), ("model", vec!["main"]));
+}
+
+#[test]
+fn a_shared_library_has_its_lines() {
+    on_both_runtimes(|lab, compiler| {
+        let library = lab.build_with("naming/library.c", compiler, &["-shared", "-fPIC"]);
+        let client = lab.build_with("naming/client.c", compiler, &[library.path.to_str().unwrap()]);
+        let report = lab.profile_with(&library, &[], |run| run.arg(&client));
+        assert_eq!(report.one("parallel", "solve").path("function"), ["main", "solve"]);
+    });
+}
+
+#[test]
+fn debug_information_may_be_old_packed_or_split() {
+    for flag in ["-gdwarf-4", "-gz", "-gsplit-dwarf", "-O0", "-no-pie", "-Wl,--build-id=none"] {
+        let lab = Lab::new();
+        let report = lab.profile(&lab.build_with("naming/paths.cpp", Compiler::Gnu, &[flag]));
+        let path = report.one("parallel", "smooth").path("function");
+        assert_eq!(path, ["main", "inlined", "grid::Mesh::smooth"], "{flag}");
+    }
+}
+
+#[test]
+fn a_separate_debug_file_counts_only_if_it_matches() {
+    let lab = Lab::new();
+    let program = lab.build("callers.c", Compiler::Gnu);
+    output_of(lab.command("objcopy").args(["--only-keep-debug", "callers", "callers.debug"]));
+    output_of(lab.command("objcopy").args(["--strip-all", "--add-gnu-debuglink=callers.debug", "callers"]));
+    assert_eq!(lab.profile(&program).at("parallel", "region").len(), 2);
+
+    fs::rename(lab.build("imbalance.c", Compiler::Gnu).path, lab.path("callers.debug")).unwrap();
+    assert!(lab.profile(&program).nodes.iter().all(|node| node.line.is_none()));
+}
+
+#[test]
+fn without_debug_information_there_are_symbols_or_offsets_and_a_hint() {
+    on_both_runtimes(|lab, compiler| {
+        let report = lab.profile(&lab.build_with("tail_calls.c", compiler, &["-g0"]));
+        let names: Vec<_> =
+            report.all("parallel").iter().map(|node| (node.name.as_str(), node.line)).collect();
+        assert_eq!(names, [("quick", None), ("slow", None)]);
+        assert!(report.warnings().contains("-g"));
+
+        let report = lab.profile(&lab.build_with("tail_calls.c", compiler, &["-g0", "-s"]));
+        assert_eq!(report.all("parallel").len(), 2);
+        for node in report.all("parallel") {
+            assert!(node.name.starts_with("tail_calls+0x"), "{}", report.outline());
+            assert_eq!(node.path("function"), ["main"]);
+        }
+    });
+}
+
+#[test]
+fn a_rebuilt_binary_gives_no_lines() {
+    for flag in ["-Wl,--build-id", "-Wl,--build-id=none"] {
+        let lab = Lab::new();
+        let program = lab.build_with("stuck.c", Compiler::Gnu, &[flag]);
+        let mut running = Running::start(&mut lab.preloaded(&program));
+        running.read_line();
+        fs::rename(lab.build_with("callers.c", Compiler::Gnu, &[flag]).path, &program.path).unwrap();
+        let report = lab.report(running.pid(), &program);
+        assert_eq!(report.all("parallel").len(), 1);
+        assert!(report.nodes.iter().all(|node| node.line.is_none()), "{}", report.outline());
+        assert!(report.warnings().contains("rebuilt"));
+    }
+}
+
+#[test]
+fn the_launcher_keeps_the_binary_that_it_started() {
+    let lab = Lab::new();
+    let program = lab.build("signals.c", Compiler::Gnu);
+    let mut run = Running::start(lab.omptop(&["run", "-o", "saved", "--"]).arg(&program));
+    run.read_line();
+    let holds = |entry: fs::DirEntry| fs::read_link(entry.path()).is_ok_and(|file| file == program.path);
+    let open_files = format!("/proc/{}/fd", run.pid());
+    crate::support::eventually("the launcher", || {
+        fs::read_dir(&open_files).ok()?.flatten().any(holds).then_some(())
+    });
+    fs::remove_file(&program.path).unwrap();
+    run.press_enter();
+    assert!(run.wait().success());
+    lab.report("saved", &program).one("parallel", "region");
+}

@@ -1,0 +1,6 @@
+void solve(void);
+
+int main(void) {
+    solve();
+    return 0;
+}

@@ -1,0 +1,7 @@
+#include "work.h"
+
+void solve(void) {
+#pragma omp parallel /* @solve */
+    work(1);
+    work(1);
+}

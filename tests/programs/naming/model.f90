@@ -1,0 +1,19 @@
+module ocean
+  implicit none
+  integer, volatile :: calls = 0
+contains
+  subroutine mix()
+    !$omp parallel ! @mix
+    calls = 1
+    !$omp end parallel
+    calls = 2
+  end subroutine
+end module
+
+program model
+  use ocean
+  call mix()
+  !$omp parallel ! @own
+  calls = 3
+  !$omp end parallel
+end program

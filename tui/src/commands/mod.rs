@@ -1,0 +1,117 @@
+//! The command line. Each command has one file.
+
+mod clean;
+mod completions;
+mod demo;
+mod list;
+mod man;
+mod paths;
+mod relay;
+mod report;
+mod run;
+mod view;
+
+use std::env;
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use rustix::fs::{Access, access};
+
+use crate::text::printable;
+
+const EXAMPLES: &str = "\
+Examples:
+  omptop demo               see it work on a small simulation
+  omptop run -- ./app       record a program, and in another terminal:
+  omptop                    watch it live
+  omptop app.omptop         open the saved profile";
+
+/// top for OpenMP and MPI+OpenMP programs
+///
+/// With no command it opens the viewer: on your only job, on a list of several, or waiting for one.
+#[derive(Parser)]
+#[command(name = "omptop", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+pub struct CommandLine {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    view: view::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a program with the agent, and save its profile
+    Run(run::Arguments),
+    /// Build a bundled example, run it and watch it
+    Demo(demo::Arguments),
+    /// List your running and killed jobs
+    List,
+    /// Print one report of a running, killed or saved job
+    Report(report::Arguments),
+    /// Print where the agent or the headers are
+    Paths(paths::Arguments),
+    /// Remove what killed jobs have left in shared memory
+    Clean(clean::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
+    /// Print the man page, or write all pages to a folder
+    Man(man::Arguments),
+    /// Answer a viewer on another host; --job and --hosts start this
+    #[command(hide = true)]
+    Relay,
+}
+
+pub fn main() -> ExitCode {
+    let line = CommandLine::parse();
+    let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
+    let result = match line.command {
+        None => done(view::run(&line.view)),
+        Some(Command::Run(arguments)) => run::run(arguments),
+        Some(Command::Demo(arguments)) => done(demo::run(&arguments)),
+        Some(Command::List) => done(list::run()),
+        Some(Command::Report(arguments)) => done(report::run(&arguments)),
+        Some(Command::Paths(arguments)) => done(paths::run(&arguments)),
+        Some(Command::Clean(arguments)) => done(clean::run(&arguments)),
+        Some(Command::Completions(arguments)) => done(completions::run(&arguments)),
+        Some(Command::Man(arguments)) => done(man::run(&arguments)),
+        Some(Command::Relay) => done(relay::run()),
+    };
+    result.unwrap_or_else(|error| {
+        say(format!("{error:#}"));
+        // 1 is an answer of `diff` and `doctor`.
+        ExitCode::from(2)
+    })
+}
+
+/// A message on standard error, in one write so that those of several ranks stay whole.
+fn say(message: impl Display) {
+    let lines: Vec<String> = message.to_string().lines().map(|line| printable(line).into_owned()).collect();
+    io::stderr().write_all(format!("omptop: {}\n", lines.join("\n")).as_bytes()).ok();
+}
+
+/// Writes to standard output. A reader that leaves early, such as `head`, is no error.
+fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let result = write(&mut output).and_then(|()| Ok(output.flush()?));
+    let is_unread = |error: &anyhow::Error| {
+        error
+            .chain()
+            .filter_map(|cause| cause.downcast_ref::<io::Error>())
+            .any(|cause| cause.kind() == ErrorKind::BrokenPipe)
+    };
+    result.or_else(|error| if is_unread(&error) { Ok(()) } else { Err(error) })
+}
+
+/// The file that a shell would run.
+fn find_program(name: &Path) -> Option<PathBuf> {
+    if name.components().count() > 1 {
+        return Some(name.to_owned());
+    }
+    let path = env::var_os("PATH")?;
+    let mut candidates = env::split_paths(&path).map(|folder| folder.join(name));
+    candidates.find(|path| path.is_file() && access(path, Access::EXEC_OK).is_ok())
+}

@@ -1,0 +1,84 @@
+//! The variables that bring the agent into a program and tell it what to do.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{self, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::commands::find_program;
+use crate::embedded;
+use crate::symbols::inspect;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Mode {
+    /// Record nothing
+    #[value(alias = "0")]
+    Off,
+    /// Record the profile
+    #[value(alias = "1")]
+    Profile,
+    /// Also log each OMPT event's name and thread
+    #[value(alias = "2")]
+    Events,
+    /// Also log each event's arguments
+    #[value(alias = "3")]
+    Args,
+}
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// Also sample which functions and lines are hot
+    #[arg(long)]
+    sample: bool,
+    /// How many stack frames to keep above each construct and MPI call; 0 turns call paths off
+    #[arg(long, env = "OMPTOP_DEPTH", hide_env_values = true, value_name = "FRAMES")]
+    depth: Option<u32>,
+    /// What the agent does [default: profile, or events with --log]
+    #[arg(long, env = "OMPTOP_MODE", hide_env_values = true)]
+    mode: Option<Mode>,
+    /// Write the event log to this file instead of standard error
+    #[arg(long, value_name = "PATH")]
+    log: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn apply(&self, command: &mut Command) -> Result<()> {
+        let mode =
+            self.mode.or(self.log.as_ref().map(|_| Mode::Events)).and_then(|mode| mode.to_possible_value());
+        command.envs(mode.map(|mode| ("OMPTOP_MODE", mode.get_name().to_owned())));
+        command.envs(self.sample.then_some(("OMPTOP_SAMPLE", "1")));
+        command.envs(self.depth.map(|depth| ("OMPTOP_DEPTH", depth.to_string())));
+        // The program may change its folder before the agent opens the log.
+        command.envs(self.log.as_ref().map(path::absolute).transpose()?.map(|log| ("OMPTOP_LOG", log)));
+        Ok(())
+    }
+
+    pub fn records(&self) -> bool {
+        self.mode != Some(Mode::Off)
+    }
+}
+
+pub fn preload(command: &mut Command) -> Result<()> {
+    // What the user preloads stays first, as allocators and sanitizers need to be.
+    let mut libraries = env::var_os("LD_PRELOAD").unwrap_or_default();
+    libraries.push(if libraries.is_empty() { "" } else { ":" });
+    libraries.push(embedded::agent()?);
+    // AddressSanitizer refuses to start behind any preloaded library, though only an allocator would harm it.
+    let mut sanitizer = OsString::from("verify_asan_link_order=0:");
+    sanitizer.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
+    command.env("LD_PRELOAD", libraries).env("ASAN_OPTIONS", sanitizer);
+    Ok(())
+}
+
+/// Why the program cannot be recorded, where its file shows it.
+pub fn obstacle(program: &OsStr) -> Option<String> {
+    inspect(&find_program(program.as_ref())?).ok().filter(|found| found.is_static).map(|_| {
+        format!(
+            "{} is statically linked, so the agent cannot be loaded into it; link it without -static to record it",
+            program.display()
+        )
+    })
+}

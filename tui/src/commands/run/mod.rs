@@ -1,0 +1,76 @@
+//! `omptop run`: starts a program with the agent, and saves its profile however it ends.
+
+mod environment;
+mod output;
+mod recording;
+mod signals;
+mod watch;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+use omptop_shared::handshake::Launcher;
+use omptop_shared::job::JOB_VARIABLE;
+
+use self::environment::Settings;
+pub use self::environment::preload;
+use self::output::Output;
+use self::recording::Recording;
+use self::signals::Signals;
+use self::watch::{Handshake, Watch};
+use super::say;
+use crate::source::sweep::sweep;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Where to save the profile [default: PROGRAM.omptop, numbered if that exists]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Replace the file that --output names
+    #[arg(short, long, requires = "output")]
+    force: bool,
+    /// Print no summary
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    settings: Settings,
+    /// The program and its arguments, or a launcher such as mpirun with its own
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let output = Output::new(arguments.output, arguments.force)?;
+    let program = &arguments.command[0];
+    let mut command = Command::new(program);
+    command.args(&arguments.command[1..]);
+    preload(&mut command)?;
+    arguments.settings.apply(&mut command)?;
+    sweep();
+
+    let signals = Signals::block();
+    let handshake = Handshake::listen();
+    let mut recording = Recording::new(output);
+    command.env(JOB_VARIABLE, &recording.job_name);
+    command.envs(Launcher::environment(handshake.server.as_deref(), recording.spool()));
+    let obstacle = environment::obstacle(program).filter(|_| recording.speaks_for_the_job());
+    obstacle.iter().for_each(say);
+
+    let watch = match Watch::start(command, signals) {
+        Ok(watch) => watch,
+        Err(error) => {
+            say(format!("cannot run {}: {error}", program.display()));
+            recording.finish(false);
+            // The statuses that a shell gives.
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    let status = watch.until_the_end(&mut recording, &handshake)?;
+    drop(handshake);
+    recording.expects_events &= obstacle.is_none() && arguments.settings.records();
+    recording.finish(!arguments.quiet);
+    Ok(signals::end_like(status))
+}

@@ -1,0 +1,81 @@
+//! The far end: answers a viewer's questions about this host until its input ends.
+
+use std::io::{BufRead, Write};
+
+use anyhow::Result;
+use omptop_shared::discovery::pid_of;
+
+use super::wire::{self, Answer, Ask, Candidate, Line, Progress, Want};
+use crate::source::job::Job;
+use crate::source::listing::{Listed, Listing};
+use crate::source::live::Live;
+use crate::source::picker::describe;
+use crate::viewer::{Feed, Status};
+
+pub fn serve(mut input: impl BufRead, mut output: impl Write, open: impl Fn(&str) -> Job) -> Result<()> {
+    let mut followed: Option<Followed> = None;
+    while let Some(line) = wire::receive::<Ask>(&mut input)? {
+        let Line::Message(ask, _) = line else { continue };
+        let answer = match &ask.want {
+            Want::Jobs => Answer::Jobs(Listing::now().jobs.iter().map(candidate).collect()),
+            Want::Summary(request) => {
+                let Followed { live, status, .. } = follow(&mut followed, &ask, &open)?;
+                let bytes = live.summarise(request)?.to_bytes()?;
+                let &mut Status { live: is_live, loading_names, .. } = status;
+                Answer::Summary {
+                    progress: Progress { processes: live.processes(), live: is_live, loading_names },
+                    bytes,
+                }
+            }
+            Want::Profile => Answer::Profile(follow(&mut followed, &ask, &open)?.live.whole().to_bytes()?),
+        };
+        wire::send(&mut output, &answer)?;
+    }
+    Ok(())
+}
+
+struct Followed {
+    live: Live,
+    status: Status,
+    last: Ask,
+}
+
+/// Catches up with `ask`.
+fn follow<'a>(
+    followed: &'a mut Option<Followed>,
+    ask: &Ask,
+    open: impl Fn(&str) -> Job,
+) -> Result<&'a mut Followed> {
+    followed.take_if(|followed| followed.last.job != ask.job);
+    let is_new = followed.is_none();
+    let followed = followed.get_or_insert_with(|| Followed {
+        live: Live::new(open(&ask.job)),
+        status: Status::default(),
+        last: Ask::default(),
+    });
+    if is_new {
+        followed.status = followed.live.read()?;
+    }
+    if ask.marks != followed.last.marks {
+        followed.live.mark();
+    }
+    if ask.readings != followed.last.readings && !is_new {
+        followed.status = followed.live.read()?;
+    }
+    if ask.sampling_switches != followed.last.sampling_switches {
+        // It only fails where the job has ended.
+        followed.live.set_sampling(ask.sampling).ok();
+    }
+    followed.last = ask.clone();
+    Ok(followed)
+}
+
+fn candidate(listed: &Listed) -> Candidate {
+    Candidate {
+        name: listed.identity.job.clone(),
+        batch_job: listed.identity.batch_job.clone(),
+        rank: listed.identity.rank,
+        pids: listed.segments.iter().filter_map(|path| pid_of(path)).collect(),
+        job: describe(listed),
+    }
+}

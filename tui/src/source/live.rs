@@ -1,0 +1,115 @@
+//! A job on this host as the viewer sees it. Windows are differences of raw snapshots, so names can come late.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use omptop_shared::job::process_id;
+use omptop_shared::snapshot::Snapshot;
+
+use super::job::Job;
+use super::listing::is_alive;
+use super::naming::Namer;
+use super::saving;
+use crate::analysis::Summary;
+use crate::profile::Profile;
+use crate::viewer::{Feed, Request, Status, Window};
+
+/// How long a picture waits for names before it goes out with addresses.
+const PATIENCE: Duration = Duration::from_millis(80);
+
+pub struct Live {
+    job: Job,
+    namer: Namer,
+    /// The first is where the recent window starts, once it is old enough.
+    history: VecDeque<(Instant, Vec<Arc<Snapshot>>)>,
+    mark: Vec<Arc<Snapshot>>,
+    /// Of the last reading, for the window last asked for.
+    window: Window,
+    profile: Profile,
+}
+
+impl Live {
+    pub fn new(job: Job) -> Live {
+        let (namer, history, mark, window, profile) = Default::default();
+        Live { job, namer, history, mark, window, profile }
+    }
+
+    pub fn whole(&mut self) -> Profile {
+        self.job.profile(&mut self.namer, &[], None)
+    }
+
+    pub fn processes(&self) -> usize {
+        self.profile.processes.len()
+    }
+
+    fn build_profile(&mut self, patience: Duration) {
+        let start = match self.window {
+            Window::Whole => &[][..],
+            Window::Recent if self.history.len() < 2 => &[],
+            Window::Recent => &self.history[0].1,
+            Window::SinceMark => &self.mark,
+        };
+        // Gives the old cells' memory to the new ones.
+        self.profile = Profile::default();
+        self.profile = self.job.profile(&mut self.namer, start, Some(Instant::now() + patience));
+    }
+
+    /// Between two programs of a script no process is recorded, but `omptop run` is still there.
+    fn launcher_is_alive(&self) -> bool {
+        let job = self.job.snapshots().next().map_or("", |snapshot| &snapshot.identity.job);
+        let pid = job.rsplit('-').nth(1).and_then(|pid| pid.parse().ok());
+        pid.is_some_and(|pid| process_id(pid) == job && is_alive(pid))
+    }
+}
+
+impl Feed for Live {
+    fn read(&mut self) -> Result<Status> {
+        let expects_more = self.launcher_is_alive();
+        self.job.refresh();
+        self.job.scan();
+
+        let now = Instant::now();
+        if self.job.is_running() || self.history.back().is_none_or(|last| !same(&last.1, &self.job)) {
+            self.history.push_back((now, self.job.snapshots().cloned().collect()));
+            while self.history.get(1).is_some_and(|next| now - next.0 >= Window::RECENT) {
+                self.history.pop_front();
+            }
+        }
+        self.build_profile(PATIENCE);
+        let live = expects_more || self.job.is_running() || self.profile.processes.is_empty();
+        Ok(Status { live, loading_names: self.namer.is_loading(), stale_hosts: Vec::new() })
+    }
+
+    fn summarise(&mut self, request: &Request) -> Result<Summary> {
+        if self.window != request.window {
+            self.window = request.window;
+            self.build_profile(Duration::ZERO);
+        }
+        Ok(Summary::new(&self.profile, &request.scope))
+    }
+
+    fn mark(&mut self) {
+        self.mark = self.job.snapshots().cloned().collect();
+        if self.window == Window::SinceMark {
+            self.build_profile(Duration::ZERO);
+        }
+    }
+
+    fn save(&mut self) -> Result<PathBuf> {
+        saving::save_here(&self.whole())
+    }
+
+    fn set_sampling(&mut self, on: bool) -> Result<()> {
+        ensure!(self.job.is_running(), "the program has ended, so there is nothing to sample");
+        self.job.want_sampling(on);
+        Ok(())
+    }
+}
+
+/// Whether the job still has exactly these snapshots, as it does once it has ended.
+fn same(snapshots: &[Arc<Snapshot>], job: &Job) -> bool {
+    snapshots.iter().map(Arc::as_ptr).eq(job.snapshots().map(Arc::as_ptr))
+}

@@ -1,0 +1,104 @@
+//! The folder in which a job's hosts and ranks leave their parts of one profile.
+//!
+//! Each writer has files of its own, and whoever renames the complete folder merges it. So this needs no
+//! lock, which many parallel file systems lack.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::job::Job;
+use super::naming::Namer;
+use super::saving::folder_of;
+use crate::profile::Profile;
+use crate::profile::file::Existing;
+
+const FOLDER: &str = "parts";
+const FINISHED: &str = "finished";
+const UNFINISHED: &str = "unfinished";
+
+pub struct Parts {
+    pub folder: PathBuf,
+}
+
+impl Parts {
+    pub fn at(folder: &Path) -> Parts {
+        Parts { folder: folder.to_owned() }
+    }
+
+    pub fn of_job(job: &str, inside: &Path) -> Parts {
+        Parts { folder: inside.join(format!("omptop-{:08x}.{FOLDER}", crc32fast::hash(job.as_bytes()))) }
+    }
+
+    /// Keeps the others from merging before `writer` has finished.
+    pub fn announce(&self, writer: &str) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        File::create(self.file(writer, UNFINISHED)).map(drop)
+    }
+
+    /// For a writer that may be killed before it can finish.
+    pub fn save_so_far(&self, writer: &str, profile: &Profile) -> Result<()> {
+        profile.save(&self.file(writer, UNFINISHED), Existing::Replace)
+    }
+
+    /// Without a profile the writer only stops the others from waiting for it.
+    pub fn finish(&self, writer: &str, profile: Option<&Profile>) -> Result<()> {
+        match profile {
+            Some(profile) => self.save_so_far(writer, profile)?,
+            None => self.announce(writer)?,
+        }
+        Ok(fs::rename(self.file(writer, UNFINISHED), self.file(writer, FINISHED))?)
+    }
+
+    /// Gives the folder to exactly one of the writers that find at least `writers` parts, all finished.
+    pub fn claim(&self, writers: usize) -> Option<Parts> {
+        let complete = self.files(FINISHED).len() >= writers && self.files(UNFINISHED).is_empty();
+        let folder = self.folder.with_extension(format!("{}.{FOLDER}", std::process::id()));
+        (complete && fs::rename(&self.folder, &folder).is_ok()).then_some(Parts { folder })
+    }
+
+    /// All parts and spooled segments, and `profiles`, as one.
+    pub fn merged(&self, namer: &mut Namer, mut profiles: Vec<Profile>) -> Result<Profile> {
+        let unfinished = self.files(UNFINISHED);
+        for path in self.files(FINISHED).iter().chain(&unfinished) {
+            if fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?.len() > 0 {
+                profiles.push(Profile::load(path)?);
+            }
+        }
+        // A rank whose launcher was killed can have both an early part and its last segment.
+        let spooled = Job::spooled(&self.folder).whole(namer);
+        profiles.insert(if spooled.processes.is_empty() { profiles.len() } else { 0 }, spooled);
+        let mut profile = Profile::merge(profiles);
+        if !unfinished.is_empty() {
+            profile.warnings.push(format!(
+                "{} of the ranks had not finished, so their numbers may be missing or old.",
+                unfinished.len()
+            ));
+        }
+        Ok(profile)
+    }
+
+    pub fn remove(&self) {
+        fs::remove_dir_all(&self.folder).ok();
+    }
+
+    fn file(&self, writer: &str, state: &str) -> PathBuf {
+        self.folder.join(format!("{writer}.{state}"))
+    }
+
+    fn files(&self, state: &str) -> Vec<PathBuf> {
+        with_extension(&self.folder, state).collect()
+    }
+}
+
+pub fn newest_beside(path: &Path) -> Option<PathBuf> {
+    with_extension(folder_of(path), FOLDER)
+        .max_by_key(|folder| fs::metadata(folder).and_then(|at| at.modified()).ok())
+}
+
+fn with_extension(folder: &Path, extension: &str) -> impl Iterator<Item = PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(move |path| path.extension() == Some(extension.as_ref()))
+}

@@ -1,0 +1,36 @@
+//! The jobs on this host, for the user to choose from.
+
+use anyhow::Result;
+use omptop_shared::reader::Segment;
+
+use super::job::Job;
+use super::listing::{Listed, Listing};
+use super::live::Live;
+use crate::viewer::{self, Feed, Jobs};
+
+pub struct LocalJobs;
+
+impl Jobs for LocalJobs {
+    fn list(&mut self) -> Result<Vec<viewer::Job>> {
+        Ok(Listing::now().jobs.iter().map(describe).collect())
+    }
+
+    fn open(&mut self, job: &viewer::Job) -> Result<Box<dyn Feed>> {
+        Ok(Box::new(Live::new(Job::named(Listing::now().job_of(job.pid)?.identity.job.clone()))))
+    }
+}
+
+pub fn describe(job: &Listed) -> viewer::Job {
+    let mut described = viewer::Job {
+        pid: job.identity.pid,
+        command: job.identity.command.clone(),
+        processes: job.segments.len(),
+        state: job.state,
+        ..viewer::Job::default()
+    };
+    for snapshot in job.segments.iter().filter_map(|path| Segment::open(path).ok()?.snapshot().ok()) {
+        described.threads += snapshot.threads.len();
+        described.age_ns = described.age_ns.max(snapshot.elapsed_ns);
+    }
+    described
+}
