@@ -3,6 +3,7 @@
 //! Each writer has files of its own, and whoever renames the complete folder merges it. So this needs no
 //! lock, which many parallel file systems lack.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -75,6 +76,14 @@ impl Parts {
             profile.warnings.push(format!(
                 "{} of the ranks had not finished, so their numbers may be missing or old.",
                 unfinished.len()
+            ));
+        }
+        let ranks: BTreeSet<u32> =
+            profile.processes.iter().filter_map(|process| process.identity.rank).collect();
+        if let Some((missing, _)) = (0..).zip(ranks).find(|(expected, rank)| expected != rank) {
+            profile.warnings.push(format!(
+                "Not all ranks were recorded: the first that is missing is rank {missing}. \
+                 `mpirun omptop run -- PROGRAM` reaches every rank, even one that is killed on another host."
             ));
         }
         Ok(profile)

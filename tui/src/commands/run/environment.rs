@@ -33,9 +33,10 @@ pub struct Settings {
     /// Also sample which functions and lines are hot
     #[arg(long)]
     sample: bool,
-    /// How many stack frames to keep above each construct and MPI call; 0 turns call paths off
-    #[arg(long, env = "OMPTOP_DEPTH", hide_env_values = true, value_name = "FRAMES")]
-    depth: Option<u32>,
+    /// How many stack frames to keep above each construct and MPI call; 0 turns call paths off [default: 64]
+    #[arg(long, env = "OMPTOP_DEPTH", hide_env_values = true, value_name = "FRAMES",
+          value_parser = clap::value_parser!(u8).range(..=128))]
+    depth: Option<u8>,
     /// What the agent does [default: profile, or events with --log]
     #[arg(long, env = "OMPTOP_MODE", hide_env_values = true)]
     mode: Option<Mode>,
@@ -71,6 +72,22 @@ pub fn preload(command: &mut Command) -> Result<()> {
     sanitizer.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
     command.env("LD_PRELOAD", libraries).env("ASAN_OPTIONS", sanitizer);
     Ok(())
+}
+
+/// `srun` and MPICH pass all variables to other hosts, but Open MPI through ssh does not. Its `-x` and
+/// `mca_base_env_list` each abort a job that uses the other, so they go into its daemons' command instead.
+pub fn forward_through_open_mpi(command: &mut Command) {
+    const LAUNCH_AGENT: &str = "OMPI_MCA_orte_launch_agent";
+    // The command is split at spaces, and may or may not pass through a shell.
+    let is_plain =
+        |word: &String| word.chars().all(|letter| letter.is_alphanumeric() || "_./:,=@+-".contains(letter));
+    let assign =
+        |(name, value): (&OsStr, Option<&OsStr>)| Some(format!("{}={}", name.to_str()?, value?.to_str()?));
+    let words: Option<Vec<String>> =
+        command.get_envs().map(|variable| assign(variable).filter(is_plain)).collect();
+    if let Some(words) = words.filter(|_| env::var_os(LAUNCH_AGENT).is_none()) {
+        command.env(LAUNCH_AGENT, format!("env {} orted", words.join(" ")));
+    }
 }
 
 /// Why the program cannot be recorded, where its file shows it.

@@ -56,6 +56,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut recording = Recording::new(output);
     command.env(JOB_VARIABLE, &recording.job_name);
     command.envs(Launcher::environment(handshake.server.as_deref(), recording.spool()));
+    environment::forward_through_open_mpi(&mut command);
     let obstacle = environment::obstacle(program).filter(|_| recording.speaks_for_the_job());
     obstacle.iter().for_each(say);
 

@@ -1,0 +1,115 @@
+//! The commands other than `run`, and what they say of bad input.
+
+use std::fs;
+use std::process::Stdio;
+
+use rustix::process::Signal;
+
+use crate::support::{Compiler, Lab, OMPTOP, Running, output_of};
+
+#[test]
+fn a_job_is_listed_while_it_runs_and_after_a_kill_until_it_is_cleaned() {
+    let lab = Lab::new();
+    let program = lab.build("stuck.c", Compiler::Gnu);
+    let mut running = Running::start(lab.preloaded(&program).arg("\x1b[2J"));
+    running.read_line();
+    let pid = running.pid().to_string();
+    let line = || {
+        lab.ask(&["list"])
+            .lines()
+            .find(|line| line.split_whitespace().next() == Some(&pid))
+            .map(str::to_owned)
+    };
+    let listed = line().unwrap();
+    assert_eq!(Vec::from_iter(listed.split_whitespace().skip(1).take(3)), ["running", "1", "4"]);
+    assert!(listed.contains("stuck") && !listed.contains('\x1b'));
+    assert!(lab.refusal(&["clean", &pid]).contains("still running"));
+
+    running.signal(Signal::KILL);
+    running.wait();
+    assert!(line().unwrap().contains("killed"));
+    assert!(lab.report(&pid, &program).warnings().contains("killed while nobody watched"));
+    lab.ask(&["clean", &pid]);
+    assert_eq!(line(), None);
+}
+
+#[test]
+fn a_launcher_stands_for_its_job() {
+    let lab = Lab::new();
+    let program = lab.build("signals.c", Compiler::Gnu);
+    let mut shell = lab.preloaded("sh");
+    shell.args(["-c", "./signals; true"]);
+    for mut command in [lab.omptop(&["run", "-q", "./signals"]), shell] {
+        let mut launcher = Running::start(&mut command);
+        let pid = launcher.read_line();
+        assert_eq!(lab.report(launcher.pid(), &program).processes()[0]["pid"].to_string(), pid);
+        launcher.press_enter();
+        launcher.wait();
+    }
+}
+
+#[test]
+fn a_bad_target_gets_its_cause() {
+    let lab = Lab::new();
+    lab.build("signals.c", Compiler::Gnu);
+    lab.ask(&["run", "-o", "whole", "./signals"]);
+    let whole = fs::read(lab.path("whole")).unwrap();
+    fs::write(lab.path("half"), &whole[..whole.len() / 2]).unwrap();
+    let unrecorded = Running::start(&mut lab.command("cat"));
+    for (target, cause) in [
+        ("99999999", "there is no process 99999999"),
+        (&unrecorded.pid().to_string(), "not being recorded"),
+        ("missing", "No such file"),
+        ("half", "cut short"),
+        ("signals", "not an omptop profile"),
+        (".", "a folder"),
+    ] {
+        assert!(lab.refusal(&["report", target]).contains(cause), "{target}");
+    }
+    for arguments in [&[][..], &["whole"], &["demo"]] {
+        assert!(lab.refusal(arguments).contains("needs a terminal"));
+    }
+}
+
+#[test]
+fn a_reader_that_leaves_early_is_no_error_but_a_full_disk_is() {
+    let lab = Lab::new();
+    lab.build("signals.c", Compiler::Gnu);
+    lab.ask(&["run", "-o", "saved", "./signals"]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    for (sink, code) in [(Stdio::from(writer), 0), (fs::File::create("/dev/full").unwrap().into(), 2)] {
+        let output = lab.omptop(&["report", "saved", "--format", "json"]).stdout(sink).output().unwrap();
+        assert_eq!((output.status.code(), output.stderr.is_empty()), (Some(code), code == 0), "{output:?}");
+    }
+}
+
+#[test]
+fn the_agent_lies_where_the_loader_can_reach_it_and_needs_only_libc() {
+    let lab = Lab::new();
+    let agent = output_of(
+        lab.omptop(&["paths", "--agent"])
+            .env("XDG_CACHE_HOME", lab.path("my cache"))
+            .env("TMPDIR", lab.path("")),
+    );
+    assert!(agent.starts_with(lab.path("omptop-").to_str().unwrap()), "{agent}");
+    let libraries = output_of(lab.command("readelf").args(["--dynamic", agent.trim()]));
+    let needed = libraries.lines().filter(|line| line.contains("NEEDED") && !line.contains("ld-linux"));
+    assert!(
+        needed.clone().count() == 1 && needed.clone().all(|line| line.contains("libc.so")),
+        "{libraries}"
+    );
+    assert!(libraries.contains("NODELETE"));
+}
+
+#[test]
+fn completions_and_man_pages_cover_the_commands() {
+    let lab = Lab::new();
+    let script = format!(
+        "source <({OMPTOP} completions bash); COMP_WORDS=(omptop rep) COMP_CWORD=1; _omptop omptop rep omptop; echo $COMPREPLY"
+    );
+    assert_eq!(output_of(lab.command("bash").args(["-c", &script])), "report\n");
+    assert!(lab.ask(&["man"]).contains("omptop\\-run"));
+    lab.ask(&["man", "pages"]);
+    assert!(fs::read_to_string(lab.path("pages/omptop-run.1")).unwrap().contains("sample"));
+}
