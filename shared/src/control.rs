@@ -77,8 +77,12 @@ impl Control {
         self.sampling.store(on.into(), Relaxed);
     }
 
+    pub fn is_sampling(&self) -> bool {
+        self.sampling.load(Relaxed) != 0
+    }
+
     pub(crate) fn sampling(&self) -> Sampling {
-        match (self.wants_sampling(), self.sampling.load(Relaxed) != 0) {
+        match (self.wants_sampling(), self.is_sampling()) {
             (false, _) => Sampling::Off,
             (true, false) => Sampling::Requested,
             (true, true) => Sampling::On,

@@ -123,11 +123,22 @@ impl Position {
         to.shift(now.wrapping_neg());
     }
 
-    /// Makes the thread a worker of `team`, or of none. It must be idle.
+    /// Makes the thread a worker of `team`. It must be idle.
     #[inline]
-    pub fn join(&self, team: Option<&TeamEnd>, now: u64) {
+    pub fn join(&self, team: &TeamEnd, now: u64) {
         self.joined.store(now, Release);
-        self.team.store(team.map_or(0, |team| std::ptr::from_ref(team) as u64), Release);
+        self.team.store(std::ptr::from_ref(team) as u64, Release);
+    }
+
+    #[inline]
+    pub fn joined(&self) -> u64 {
+        self.joined.load(Relaxed)
+    }
+
+    /// The thread must be idle.
+    pub fn leave_team(&self) {
+        self.team.store(0, Release);
+        self.released.store(0, Relaxed);
     }
 
     /// Tells a worker when its last construct ended, before its team overwrites that. Any thread may call it.
@@ -135,11 +146,10 @@ impl Position {
         self.released.fetch_max(end, Release);
     }
 
-    /// For the worker itself: takes the notice that `release` left, unless it concerns an earlier construct.
+    /// Whether `release` has left a notice about the construct that the thread joined last.
     #[inline]
-    pub fn take_release(&self) -> Option<u64> {
-        let released = self.released.load(Acquire);
-        (released >= self.joined.load(Relaxed)).then(|| self.released.swap(0, Relaxed))
+    pub fn is_released(&self) -> bool {
+        self.released.load(Acquire) >= self.joined()
     }
 
     /// When the worker's construct ended, if it has.

@@ -2,13 +2,14 @@
 
 mod file;
 mod lane;
+mod sampling;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use lane::LaneWriter;
@@ -17,7 +18,7 @@ use rustix::process::{Resource, getrlimit};
 use crate::clock::{Clock, Reading};
 use crate::discovery;
 use crate::entry::{Entry, Limit};
-use crate::layout::{ALIGNMENT, Cell, Control, EntryHead, Header, Lane, MAGIC, VERSION};
+use crate::layout::{ALIGNMENT, Control, EntryHead, Header, Lane, MAGIC, VERSION};
 use crate::memory::{Memory, Record};
 use crate::reader::{ReadError, Segment};
 use crate::snapshot::{Identity, Snapshot};
@@ -28,6 +29,7 @@ pub struct Writer {
     header: &'static Header,
     path: PathBuf,
     clock: Clock,
+    is_stopped: AtomicBool,
     space: Mutex<Space>,
 }
 
@@ -52,7 +54,14 @@ impl Writer {
             entries_tail: &header.first_entry,
             lanes_tail: &header.first_lane,
         };
-        let writer = Writer { memory, header, path, clock, space: Mutex::new(space) };
+        let writer = Writer {
+            memory,
+            header,
+            path,
+            clock,
+            is_stopped: AtomicBool::new(false),
+            space: Mutex::new(space),
+        };
         header.version.store(VERSION, Relaxed);
         header.base.store(memory.address(), Relaxed);
         header.uses_cycle_counter.store((clock == Clock::CycleCounter).into(), Relaxed);
@@ -115,19 +124,13 @@ impl Writer {
         self.allocate().map(|(team, _)| team)
     }
 
-    /// The node whose timer runs on `lane`. It takes no lock, for the sake of a signal handler.
-    pub fn running_node(&self, lane: &Lane) -> Option<u32> {
-        let timer = lane.position.running().checked_sub(self.memory.address())?;
-        self.memory.at::<Cell>(timer - timer % size_of::<Cell>() as u64)?.node().map(|node| node as u32)
-    }
-
     pub fn set_rank(&self, rank: u32) {
         self.header.rank.store(u64::from(rank) + 1, Relaxed);
     }
 
     pub fn set_paused(&self, paused: bool) {
         let _one_at_a_time = self.space();
-        if self.header.exited.load(Acquire) == 0 {
+        if !self.is_stopped.load(Acquire) {
             self.header.control.set_paused(paused, self.clock.ticks());
         }
     }
@@ -137,9 +140,15 @@ impl Writer {
         self.header.control.reset(self.clock.ticks());
     }
 
-    /// Stops the clock for good. It takes no lock, because `exit` may be called from a signal handler.
-    pub fn finish(&self) {
+    /// Pauses for good. It takes no lock, because `exit` may be called from a signal handler.
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Release);
         self.header.control.set_paused(true, self.clock.ticks());
+    }
+
+    /// Marks the process as exited.
+    pub fn finish(&self) {
+        self.stop();
         self.calibrate(2, Reading::now());
         self.header.exited.store(1, Release);
     }

@@ -1,0 +1,42 @@
+//! Locks and their kin: a wait to get in, then work while they are held.
+
+use omptop_shared::{Kind, Phase};
+
+use super::site::Site;
+use super::{Recorder, Scope};
+
+impl Recorder {
+    #[inline(always)]
+    pub fn await_lock(&mut self, site: Site, id: u64, nests: bool) {
+        let now = self.now();
+        // A thread that asks for a simple lock again does not hold it: another thread has unset it.
+        if !nests && self.innermost() == (Kind::Lock, id) {
+            self.pop(now);
+        }
+        self.enter_at(site, Phase::Wait, id, now);
+    }
+
+    /// Waits for an ordered loop's turn outside its `ordered` section, and so is no visit.
+    pub fn await_turn(&mut self, site: Site) {
+        let seat = self.child(site);
+        self.push(Scope::new(seat, site.kind, Phase::Wait, 0), self.now());
+    }
+
+    /// For a wait that may turn out to be a failed test. It counts only if `hold_mutex` is the next event.
+    pub fn may_be_waiting(&mut self) {
+        self.waiting_since = self.now();
+    }
+
+    /// Gets in with no open wait. Past the limit on nesting, the wait has already been counted as dropped.
+    #[inline(never)]
+    pub fn hold_mutex(&mut self, site: Site, id: u64) {
+        match std::mem::take(&mut self.waiting_since) {
+            _ if self.refused > 0 && site.kind == Kind::Lock => {}
+            0 => self.enter(site, Phase::Work, id),
+            since => {
+                self.enter_at(site, Phase::Wait, id, since);
+                self.set_phase(Phase::Work);
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Opens and closes scopes, whether or not their events come in pairs.
+
+use omptop_shared::entry::Limit;
+use omptop_shared::snapshot::Node;
+use omptop_shared::{Kind, Phase};
+
+use super::seats::Seat;
+use super::site::{Caller, Site, mix};
+use super::{Recorder, Scope};
+
+/// Only regions and locks can pile up without the program's own stack growing.
+const MAX_OPEN_SCOPES: usize = 1 << 14;
+
+/// No end reaches past such a scope, and its own end closes all inside it.
+fn is_boundary(kind: Kind) -> bool {
+    kind.opens_team() || matches!(kind, Kind::Task | Kind::Program)
+}
+
+/// Such a scope ends when the program says so, in any order, and not with a block of code.
+fn is_held(kind: Kind) -> bool {
+    matches!(kind, Kind::Region | Kind::Lock)
+}
+
+impl Recorder {
+    /// The innermost open scope's kind and id.
+    #[inline(always)]
+    pub fn innermost(&self) -> (Kind, u64) {
+        (self.top.kind, self.top.id)
+    }
+
+    #[inline(always)]
+    pub fn is_in(&self, phase: Phase) -> bool {
+        self.top.is_in(phase)
+    }
+
+    #[inline(always)]
+    pub fn enter(&mut self, site: Site, phase: Phase, id: u64) {
+        self.enter_at(site, phase, id, self.now());
+    }
+
+    #[inline(always)]
+    pub fn enter_at(&mut self, site: Site, phase: Phase, id: u64, now: u64) {
+        if !is_held(site.kind) || self.has_room() {
+            let seat = self.child(site);
+            self.visit(seat, site.kind, phase, id, now);
+        }
+    }
+
+    /// Enters under the call path that led here.
+    #[inline(always)]
+    pub fn enter_on_path(&mut self, site: Site, caller: Caller, phase: Phase, id: u64) {
+        let seat = self.child_on_path(site, caller);
+        self.visit(seat, site.kind, phase, id, self.now());
+    }
+
+    #[inline(always)]
+    pub fn set_phase(&mut self, phase: Phase) {
+        let from = std::mem::replace(&mut self.top.timer, &self.top.cell.timers[phase as usize]);
+        self.lane.position.switch(from, self.top.timer, self.now());
+    }
+
+    /// Adds iterations or bytes to the innermost scope.
+    #[inline(always)]
+    pub fn add_amount(&mut self, amount: u64) {
+        if self.top.has_node {
+            self.top.cell.add_amount(amount * self.counting);
+        }
+    }
+
+    /// Closes the innermost scope of this kind and id. An end that has no begin does nothing.
+    #[inline(always)]
+    pub fn leave(&mut self, kind: Kind, id: u64) {
+        if self.innermost() == (kind, id) && (!is_held(kind) || self.refused == 0) {
+            self.pop(self.now());
+        } else {
+            self.leave_buried(kind, id);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_room(&mut self) -> bool {
+        self.outer.len() < MAX_OPEN_SCOPES || self.refuse()
+    }
+
+    #[cold]
+    fn refuse(&mut self) -> bool {
+        self.process.writer.reached(Limit::Nesting);
+        self.lane.dropped.add(self.counting);
+        self.refused += 1;
+        false
+    }
+
+    #[inline(always)]
+    pub(super) fn visit(&mut self, seat: Seat, kind: Kind, phase: Phase, id: u64, now: u64) {
+        if seat.has_node { &seat.cell.visits } else { &self.lane.dropped }.add(self.counting);
+        self.push(Scope::new(seat, kind, phase, id), now);
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, scope: Scope, now: u64) {
+        self.lane.position.switch(self.top.timer, scope.timer, now);
+        self.outer.push(std::mem::replace(&mut self.top, scope));
+    }
+
+    #[inline(always)]
+    pub(super) fn pop(&mut self, now: u64) {
+        if let Some(outer) = self.outer.pop() {
+            self.lane.position.switch(self.top.timer, outer.timer, now);
+            self.top = outer;
+        }
+    }
+
+    /// All open scopes from the innermost outwards, with the number of scopes outside each.
+    pub(super) fn scopes(&self) -> impl Iterator<Item = (usize, &Scope)> {
+        [(self.outer.len(), &self.top)].into_iter().chain(self.outer.iter().enumerate().rev())
+    }
+
+    /// The depth of the innermost such scope in the current team's body or task. A task's end also finds
+    /// it under other tasks, whose ends a runtime may have given to another thread.
+    pub(super) fn find(&self, kind: Kind, id: u64) -> Option<usize> {
+        let stops = |scope: &Scope| is_boundary(scope.kind) && (kind, scope.kind) != (Kind::Task, Kind::Task);
+        let mut reachable = self.scopes().take_while(|(_, scope)| !stops(scope));
+        reachable.find(|(_, scope)| (scope.kind, scope.id) == (kind, id)).map(|(depth, _)| depth)
+    }
+
+    /// Closes scopes until `depth` lie outside the innermost. None of them may be a team's.
+    pub(super) fn close_down_to(&mut self, depth: usize, now: u64) {
+        while self.outer.len() > depth {
+            self.pop(now);
+        }
+        self.refused = 0;
+    }
+
+    #[cold]
+    pub(super) fn leave_buried(&mut self, kind: Kind, id: u64) {
+        if is_held(kind) && self.refused > 0 {
+            self.refused -= 1;
+        } else if let Some(depth) = self.find(kind, id) {
+            self.remove(depth, self.now());
+        }
+    }
+
+    /// Closes the scope at `depth`. Those inside it that are still open go on under its parent.
+    pub(super) fn remove(&mut self, depth: usize, now: u64) {
+        let inside: Vec<Scope> = self.outer[depth..].iter().chain([&self.top]).copied().collect();
+        let closed = inside[0].kind;
+        let goes_on = |scope: &&Scope| is_held(closed) || (is_held(scope.kind) && !is_boundary(closed));
+        self.close_down_to(depth - 1, now);
+        for scope in inside[1..].iter().filter(goes_on) {
+            let seat = self.regraft(scope);
+            self.push(Scope::new(seat, scope.kind, scope.phase(), scope.id), now);
+        }
+    }
+
+    /// The seat in a copy of the scope's node under the current one.
+    fn regraft(&mut self, scope: &Scope) -> Seat {
+        let key = self.child_key(mix(u64::MAX, u64::from(scope.node) << 1 | u64::from(scope.has_node)));
+        self.seats.children.get(key).copied().unwrap_or_else(|| {
+            self.add_child(key, |recorder| {
+                let node =
+                    recorder.process.catalog().tree.get(scope.node).filter(|_| scope.has_node)?.clone();
+                recorder.add_node(Node { parent: recorder.top.node, ..node })
+            })
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! A task is work under the place that created it, on whichever thread runs it.
+
+use omptop_shared::{Kind, Phase};
+
+use super::site::Site;
+use super::{Recorder, Scope};
+
+impl Recorder {
+    /// The node of a task created here.
+    #[inline(always)]
+    pub fn task_node(&mut self, site: Site) -> TaskNode {
+        let seat = self.child(site);
+        TaskNode { node: seat.node, is_own: seat.has_node }
+    }
+
+    /// A number that the source makes once for each node of tasks, or none if it has run out of them.
+    #[inline(always)]
+    pub fn task_handle(&mut self, site: Site, make: impl FnOnce(TaskNode) -> Option<u32>) -> Option<u32> {
+        let key = self.child_key(site.key());
+        let handle = self.seats.handles.get(key).copied().unwrap_or_else(|| {
+            let node = self.task_node(site);
+            let handle = crate::sys::unnoticed(|| make(node)).unwrap_or(0);
+            self.seats.handles.insert(key, handle);
+            handle
+        });
+        if handle == 0 {
+            self.process.writer.reached(omptop_shared::entry::Limit::TaskSites);
+            self.lane.dropped.add(self.counting);
+        }
+        (handle != 0).then_some(handle)
+    }
+
+    #[inline(always)]
+    pub fn start_task(&mut self, task: TaskNode, id: u64) {
+        let now = self.now();
+        let mut seat = self.seat_in(task.node);
+        seat.has_node &= task.is_own;
+        self.visit(seat, Kind::Task, Phase::Work, id, now);
+    }
+
+    /// The thread has reached the end of its innermost task group.
+    pub fn await_taskgroup(&mut self) {
+        if self.top.kind == Kind::Taskgroup {
+            self.set_phase(Phase::Wait);
+        }
+    }
+
+    /// Goes on with an untied task, which is no new visit.
+    pub fn resume_task(&mut self, task: TaskNode, id: u64) {
+        let seat = self.seat_in(task.node);
+        self.push(Scope::new(seat, Kind::Task, Phase::Work, id), self.now());
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TaskNode {
+    pub node: u32,
+    /// False if there was no room, and this is the creator's node.
+    pub is_own: bool,
+}

@@ -1,0 +1,51 @@
+//! Print, reset, pause and resume, whichever interface they come through.
+
+use omptop_shared::timer_table::TimerTable;
+
+use crate::process::{self, Process};
+use crate::recorder;
+use crate::sys::{Stream, arch};
+
+/// The numbers are those of `omp_control_tool`, which leaves 64 and up to tools.
+#[derive(Clone, Copy)]
+pub enum Command {
+    Resume = 1,
+    Pause = 2,
+    Print = 3,
+    End = 4,
+    Reset = 64,
+}
+
+impl Command {
+    pub fn numbered(number: u64) -> Option<Command> {
+        use Command::{End, Pause, Print, Reset, Resume};
+        [Resume, Pause, Print, End, Reset].into_iter().find(|&command| command as u64 == number)
+    }
+
+    /// Whether the agent is recording.
+    pub fn run(self) -> bool {
+        let process = recorder::with(|recorder| recorder.process());
+        process.and_then(|process| process::guarded(|| self.run_on(process))).is_some()
+    }
+
+    fn run_on(self, process: &Process) {
+        match self {
+            Command::Resume => process.writer.set_paused(false),
+            Command::Pause => process.writer.set_paused(true),
+            Command::End => process.writer.stop(),
+            Command::Reset => process.writer.reset(),
+            Command::Print => {
+                if let Ok(snapshot) = process.writer.snapshot() {
+                    Stream::Output.write_if_safe(&arch::with_default_floats(|| {
+                        TimerTable::of(&snapshot).to_string()
+                    }));
+                }
+            }
+        }
+    }
+}
+
+/// Gives `omp_control_tool_success` or `omp_control_tool_ignored`.
+pub extern "C" fn control_tool(command: u64, _modifier: u64, _argument: usize, _: usize) -> i32 {
+    (!Command::numbered(command).is_some_and(Command::run)).into()
+}

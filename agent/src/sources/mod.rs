@@ -1,0 +1,8 @@
+//! Event sources. Each turns one interface's events into calls on the recorder, and keeps no numbers.
+
+mod annotations;
+pub mod gomp;
+pub mod ompt;
+
+/// For sources that must act before the program starts.
+pub fn at_load() {}

@@ -1,0 +1,63 @@
+//! Critical and ordered sections, atomics that fall back on a lock, and locks.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use omptop_shared::{Kind, Phase};
+
+use super::abi::{self, mutex};
+use super::{RUNTIME, notes};
+use crate::recorder::{self, Recorder};
+
+#[inline(always)]
+fn kind_of(mutex: u32) -> Kind {
+    match mutex {
+        mutex::CRITICAL => Kind::Critical,
+        mutex::ATOMIC => Kind::Atomic,
+        mutex::ORDERED => Kind::Ordered,
+        _ => Kind::Lock,
+    }
+}
+
+pub extern "C" fn acquire(mutex: u32, _: u32, _: u32, id: u64, address: usize) {
+    // A test never waits, and a failed one has no further event.
+    if matches!(mutex, mutex::TEST_LOCK | mutex::TEST_NEST_LOCK) {
+        return;
+    }
+    let kind = kind_of(mutex);
+    recorder::with(|recorder| {
+        // An older runtime reports a test as a wait, so there a wait is known only once it is over.
+        if kind == Kind::Lock && !RUNTIME.reports_chunks.load(Relaxed) {
+            recorder.may_be_waiting();
+        } else {
+            recorder.await_lock(notes::site(kind, address), id, mutex != mutex::LOCK);
+        }
+    });
+}
+
+pub extern "C" fn acquired(mutex: u32, id: u64, address: usize) {
+    recorder::with(|recorder| hold(recorder, kind_of(mutex), id, address));
+}
+
+#[inline(always)]
+fn hold(recorder: &mut Recorder, kind: Kind, id: u64, address: usize) {
+    if recorder.innermost() == (kind, id) && recorder.is_in(Phase::Wait) {
+        recorder.set_phase(Phase::Work);
+    } else {
+        recorder.hold_mutex(notes::site(kind, address), id);
+    }
+}
+
+pub extern "C" fn released(mutex: u32, id: u64, _: usize) {
+    recorder::if_attached(|recorder| recorder.leave(kind_of(mutex), id));
+}
+
+/// The owner of a nest lock sets it again, or unsets it and still owns it.
+pub extern "C" fn nest_lock(endpoint: u32, id: u64, address: usize) {
+    recorder::with(|recorder| {
+        if endpoint == abi::END {
+            recorder.leave(Kind::Lock, id)
+        } else {
+            hold(recorder, Kind::Lock, id, address)
+        }
+    });
+}

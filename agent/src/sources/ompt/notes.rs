@@ -1,0 +1,100 @@
+//! Better places than OMPT gives. Its return addresses are lost by tail calls, and sometimes by the runtime.
+//!
+//! When the agent is preloaded it sees the compiler's call into the runtime first, and notes the source
+//! position and the outlined function that the call carries. Without a note the return address must do.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use omptop_shared::Kind;
+
+use super::RUNTIME;
+use crate::interpose::{Call, Outcome, interpose};
+use crate::recorder::{Caller, Site};
+use crate::unwind::Origin;
+use crate::{process, sys};
+
+/// The thread's latest call into the runtime.
+#[derive(Clone, Copy)]
+pub struct Note {
+    origin: Origin,
+    source: usize,
+    outlined: usize,
+}
+
+impl Note {
+    /// For a call that carries no source position.
+    #[inline(always)]
+    pub fn leave(call: &Call, outlined: usize) {
+        sys::local().note.set(Note { origin: call.origin(), source: 0, outlined });
+    }
+
+    #[inline(always)]
+    fn site(self, kind: Kind) -> Site {
+        Site { source: self.source, ..Site::new(kind, self.origin.pc) }
+    }
+}
+
+/// The site of an event whose return address the runtime gave as `address`.
+#[inline(always)]
+pub(super) fn site(kind: Kind, address: usize) -> Site {
+    let note = sys::local().note.get();
+    if note.origin.pc == address || address == 0 || RUNTIME.holds(address) {
+        note.site(kind)
+    } else {
+        Site::new(kind, address)
+    }
+}
+
+/// The same for an event that the runtime may raise by itself, long after the latest note.
+#[inline(always)]
+pub(super) fn exact_site(kind: Kind, address: usize) -> (Site, Caller) {
+    let note = sys::local().note.get();
+    if note.origin.pc != 0 && (note.origin.pc == address || address == 0) {
+        (note.site(kind).outlining(note.outlined), Caller::Known(note.origin))
+    } else {
+        (Site::new(kind, address), Caller::BeyondRuntime(address))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Entry {
+    Plain,
+    /// Its third argument is the outlined function.
+    Fork,
+}
+
+#[inline(always)]
+fn note(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
+    // The first argument is an `ident_t`, whose third word points to its text.
+    let source = call.pointee(0, 2).unwrap_or(0);
+    let outlined = if entry == Entry::Fork { call.argument(2) } else { 0 };
+    sys::local().note.set(Note { origin: call.origin(), source, outlined });
+    if entry == Entry::Fork && RUNTIME.is_finalized.load(Relaxed) {
+        warn_of_silence();
+    }
+    // A tail call may hide the caller's module, but the `ident_t` lies in it.
+    let caller = if call.argument(0) == 0 { call.return_address() } else { call.argument(0) };
+    Outcome::jump(FAMILY.library(symbol, caller).function(symbol))
+}
+
+#[cold]
+fn warn_of_silence() {
+    RUNTIME.is_finalized.store(false, Relaxed);
+    let warning = "The OpenMP runtime reports nothing after a hard pause, so later constructs count as serial time. \
+                   Pause it with omp_pause_soft instead.";
+    process::guarded(|| process::get().inspect(|process| process.warn(warning.to_owned())));
+}
+
+interpose! {
+    number: 0, handler: note, extras: [],
+    __kmpc_fork_call | __kmpc_fork_teams => Entry::Fork,
+    __kmpc_serialized_parallel => Entry::Plain,
+    __kmpc_for_static_init_4 | __kmpc_for_static_init_4u | __kmpc_for_static_init_8 | __kmpc_for_static_init_8u => Entry::Plain,
+    __kmpc_dispatch_init_4 | __kmpc_dispatch_init_4u | __kmpc_dispatch_init_8 | __kmpc_dispatch_init_8u => Entry::Plain,
+    __kmpc_single | __kmpc_master | __kmpc_masked | __kmpc_copyprivate => Entry::Plain,
+    __kmpc_barrier | __kmpc_cancel_barrier | __kmpc_reduce | __kmpc_reduce_nowait | __kmpc_end_reduce => Entry::Plain,
+    __kmpc_critical | __kmpc_critical_with_hint | __kmpc_ordered => Entry::Plain,
+    __kmpc_omp_task | __kmpc_omp_task_with_deps | __kmpc_omp_task_begin_if0 => Entry::Plain,
+    __kmpc_taskloop | __kmpc_taskloop_5 | __kmpc_taskgroup => Entry::Plain,
+    __kmpc_omp_taskwait | __kmpc_omp_wait_deps | __kmpc_omp_taskwait_deps_51 => Entry::Plain,
+}

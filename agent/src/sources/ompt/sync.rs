@@ -1,0 +1,66 @@
+//! Barriers, task waits, task groups and reductions.
+
+use omptop_shared::{Kind, Phase};
+
+use super::abi::{self, Data, sync as kinds};
+use super::notes;
+use crate::recorder::{self, Recorder};
+
+pub extern "C" fn wait(kind: u32, endpoint: u32, region: Data, _: Data, address: usize) {
+    if endpoint == abi::END {
+        recorder::if_attached(|recorder| end_wait(recorder, kind, region.is_some()));
+    } else {
+        recorder::if_attached(|recorder| begin_wait(recorder, kind, address));
+    }
+}
+
+#[inline(always)]
+fn begin_wait(recorder: &mut Recorder, kind: u32, address: usize) {
+    match kind {
+        kinds::IMPLICIT_PARALLEL | kinds::TEAMS => recorder.end_body(Phase::Wait),
+        // An older runtime's join barrier has no address on a worker, and the region's own on the leader.
+        kinds::IMPLICIT if address == 0 || address == recorder.team_address() => {
+            recorder.end_body(Phase::Wait)
+        }
+        kinds::IMPLICIT | kinds::IMPLICIT_WORKSHARE => {
+            recorder.begin_closing_barrier(notes::site(Kind::Barrier, address))
+        }
+        kinds::TASKWAIT => recorder.enter(notes::site(Kind::Taskwait, address), Phase::Wait, 0),
+        kinds::TASKGROUP => recorder.await_taskgroup(),
+        _ => recorder.begin_barrier(notes::site(Kind::Barrier, address)),
+    }
+}
+
+#[inline(always)]
+fn end_wait(recorder: &mut Recorder, kind: u32, has_region: bool) {
+    super::tasks::close_lost_task(recorder);
+    match (kind, recorder.innermost().0) {
+        (_, Kind::Barrier) => recorder.leave(Kind::Barrier, 0),
+        (_, Kind::Taskwait) => recorder.leave(Kind::Taskwait, 0),
+        (kinds::TASKGROUP | kinds::TASKWAIT, _) => {}
+        // The runtime lost the address of a barrier that was no join after all.
+        (kinds::IMPLICIT, _) if has_region => recorder.end_body(Phase::Work),
+        // A worker's end comes at its next fork. Its wait ended with the region.
+        _ if recorder.leads_team() && recorder.is_in(Phase::Wait) => recorder.end_body(Phase::Join),
+        _ => {}
+    }
+}
+
+pub extern "C" fn region(kind: u32, endpoint: u32, _: Data, _: Data, address: usize) {
+    if kind == kinds::TASKGROUP {
+        scope(Kind::Taskgroup, endpoint, address);
+    }
+}
+
+pub extern "C" fn reduction(_: u32, endpoint: u32, _: Data, _: Data, address: usize) {
+    scope(Kind::Reduction, endpoint, address);
+}
+
+#[inline(never)]
+pub(super) fn scope(kind: Kind, endpoint: u32, address: usize) {
+    if endpoint == abi::END {
+        recorder::if_attached(|recorder| recorder.leave(kind, 0));
+    } else {
+        recorder::with(|recorder| recorder.enter(notes::site(kind, address), Phase::Work, 0));
+    }
+}

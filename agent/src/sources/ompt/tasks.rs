@@ -1,0 +1,87 @@
+//! Explicit tasks. A task's data word holds its node and the flags below.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use omptop_shared::{Kind, Phase};
+
+use super::abi::{Data, task};
+use super::notes;
+use crate::recorder::{self, Recorder, TaskNode};
+
+const EXPLICIT: u64 = 1 << 32;
+const HAS_OWN_NODE: u64 = 1 << 33;
+const STARTED: u64 = 1 << 34;
+/// It has an open scope on some thread.
+const OPEN: u64 = 1 << 35;
+
+fn id(task: &AtomicU64) -> u64 {
+    std::ptr::from_ref(task) as u64
+}
+
+pub extern "C" fn create(_: Data, _: usize, task: Data, flags: u32, _: u32, address: usize) {
+    let Some(task) = task.filter(|_| flags & task::INITIAL == 0) else { return };
+    recorder::with(|recorder| {
+        // A wait for dependences is reported as a task that never runs.
+        if flags & task::TASKWAIT != 0 {
+            return recorder.enter(notes::site(Kind::Taskwait, address), Phase::Wait, 0);
+        }
+        let TaskNode { node, is_own } = recorder.task_node(notes::exact_site(Kind::Task, address).0);
+        task.store(u64::from(node) | EXPLICIT | if is_own { HAS_OWN_NODE } else { 0 }, Relaxed);
+    });
+}
+
+pub extern "C" fn schedule(prior: Data, status: u32, next: Data) {
+    match (prior, status) {
+        (_, task::EARLY_FULFILL | task::LATE_FULFILL) if next.is_none() => {}
+        (_, task::TASKWAIT_COMPLETE) => {
+            recorder::if_attached(|recorder| {
+                close_lost_task(recorder);
+                recorder.leave(Kind::Taskwait, 0);
+            });
+        }
+        (
+            Some(prior),
+            task::COMPLETE | task::CANCEL | task::DETACH | task::EARLY_FULFILL | task::LATE_FULFILL,
+        ) => stop(prior),
+        _ => match next.filter(|next| next.load(Relaxed) & (EXPLICIT | OPEN) == EXPLICIT) {
+            Some(next) => start(prior, next),
+            // An untied task gives way to the one that it had interrupted.
+            None => prior.into_iter().for_each(stop),
+        },
+    }
+}
+
+#[inline(always)]
+fn start(prior: Data, task: &AtomicU64) {
+    let word = task.load(Relaxed);
+    task.store(word | STARTED | OPEN, Relaxed);
+    recorder::as_worker(|recorder| {
+        if ![recorder.innermost().1, id(task)].contains(&prior.map_or(0, id)) {
+            close_lost_task(recorder);
+        }
+        let node = TaskNode { node: word as u32, is_own: word & HAS_OWN_NODE != 0 };
+        if word & STARTED == 0 {
+            recorder.start_task(node, id(task))
+        } else {
+            recorder.resume_task(node, id(task))
+        }
+    });
+}
+
+#[inline(always)]
+fn stop(task: &AtomicU64) {
+    let word = task.load(Relaxed);
+    task.store(word & !OPEN, Relaxed);
+    if word & EXPLICIT != 0 {
+        recorder::if_attached(|recorder| recorder.leave(Kind::Task, id(task)));
+    }
+}
+
+/// The end of an untied task goes to whichever thread leaves one of its parts last, which may be another.
+#[inline(always)]
+pub(super) fn close_lost_task(recorder: &mut Recorder) {
+    if let (Kind::Task, id) = recorder.innermost() {
+        recorder.leave(Kind::Task, id);
+    }
+}

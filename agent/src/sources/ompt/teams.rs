@@ -1,0 +1,62 @@
+//! Parallel regions and leagues.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use omptop_shared::{Kind, Phase};
+
+use super::abi::{self, Data};
+use super::{RUNTIME, notes};
+use crate::recorder::{self, Ticket};
+
+/// Marks the implicit task of a leader. A worker's end comes late, and with no reliable number.
+const LEADER: u64 = 1;
+
+fn kind_of(flags: u32) -> Kind {
+    if flags & abi::PARALLEL_LEAGUE == 0 { Kind::Parallel } else { Kind::Teams }
+}
+
+pub extern "C" fn parallel_begin(_: Data, _: usize, region: Data, _: u32, flags: u32, address: usize) {
+    // A team that the runtime opens for itself, outside all others, is that of its hidden helper threads.
+    if RUNTIME.holds(address) && recorder::as_worker(|recorder| recorder.is_idle()) != Some(false) {
+        return;
+    }
+    let ticket = recorder::with(|recorder| {
+        // LLVM opens a region of its own inside each team of a league.
+        if address == 0 && recorder.innermost().0 == Kind::Teams {
+            return None;
+        }
+        let (site, caller) = notes::exact_site(kind_of(flags), address);
+        recorder.fork(site, caller, RUNTIME.start.load(Relaxed))
+    });
+    if let Some((region, Ticket(ticket))) = region.zip(ticket.flatten()) {
+        region.store(ticket, Relaxed);
+    }
+}
+
+pub extern "C" fn parallel_end(_: Data, _: Data, flags: u32, _: usize) {
+    recorder::if_attached(|recorder| {
+        if recorder.led_kind() == Some(kind_of(flags)) {
+            recorder.end_team();
+        }
+    });
+}
+
+pub extern "C" fn implicit_task(endpoint: u32, region: Data, task: Data, size: u32, index: u32, flags: u32) {
+    if endpoint == abi::BEGIN {
+        let ticket = Ticket(region.map_or(0, |region| region.load(Relaxed)));
+        if ticket.0 == 0 && index != 0 && flags & abi::task::INITIAL == 0 {
+            // A worker of a team that is not recorded stays idle, and must not pass for a serial thread.
+            recorder::as_worker(|_| ());
+        }
+        recorder::enter_team(ticket, index, size, |recorder| {
+            task.filter(|_| recorder.leads_team()).inspect(|task| task.store(LEADER, Relaxed));
+        });
+    } else if task.is_some_and(|task| task.load(Relaxed) == LEADER) {
+        // A serialized region has no join barrier to end its body.
+        recorder::if_attached(|recorder| {
+            if recorder.leads_team() && !recorder.is_in(Phase::Join) {
+                recorder.end_body(Phase::Join);
+            }
+        });
+    }
+}
