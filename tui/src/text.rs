@@ -25,6 +25,12 @@ pub fn duration(ns: u64) -> String {
     }
 }
 
+/// A duration with its sign: `+2.44s`, `-840ns`.
+pub fn change(ns: i128) -> String {
+    let sign = ["-", "", "+"][(ns.signum() + 1) as usize];
+    sign.to_owned() + &duration(ns.unsigned_abs().try_into().unwrap_or(u64::MAX))
+}
+
 /// A clock's reading: `02:14`, or `5:02:14` from an hour on.
 pub fn clock(ns: u64) -> String {
     let seconds = ns / 1_000_000_000;

@@ -6,8 +6,9 @@
 mod activity;
 mod build;
 mod cpus;
+mod diff;
 mod efficiency;
-pub mod findings;
+mod findings;
 mod flat;
 mod merge;
 mod outline;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::activity::{Activity, States};
 pub use self::cpus::CpuSet;
+pub use self::diff::{Diff, DiffRow};
 pub use self::efficiency::Efficiency;
 pub use self::findings::Finding;
 pub use self::process::{ProcessSummary, ThreadSummary};

@@ -80,10 +80,14 @@ impl ProcessSummary {
         (self.capacity_ns() / self.elapsed_ns.max(1) as f64).max(1.0)
     }
 
+    /// What the threads' other states leave of `capacity_ns`.
+    pub fn idle_ns(&self) -> f64 {
+        self.capacity_ns() - self.sum_ns(|activity| activity != Activity::Idle)
+    }
+
     /// The thread time lost to MPI: in its calls, and idle while the primary thread is in one.
     pub fn mpi_loss_ns(&self) -> f64 {
-        let idle_ns = self.capacity_ns() - self.sum_ns(|activity| activity != Activity::Idle);
-        let idle_for_mpi_ns = (self.lone_mpi_ns as f64 * (self.width() - 1.0)).min(idle_ns);
+        let idle_for_mpi_ns = (self.lone_mpi_ns as f64 * (self.width() - 1.0)).min(self.idle_ns());
         self.sum_ns(|activity| activity == Activity::Mpi) + idle_for_mpi_ns
     }
 }

@@ -3,6 +3,7 @@
 mod check;
 mod encoding;
 pub mod file;
+pub mod generated;
 mod identity;
 mod merge;
 

@@ -7,7 +7,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::table::Table;
-use super::{Options, Out, mean_and_deviation, parts, seconds};
+use super::{Options, Out, limit, mean_and_deviation, parts, seconds};
 use crate::analysis::{Activity, ProcessSummary, Summary, ThreadValues};
 use crate::profile::{Kind, Place};
 use crate::text::{self, or_unknown, printable};
@@ -54,10 +54,10 @@ pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Resu
     });
     let mut by_time: Vec<_> = (1..).zip(&sites).collect();
     let mut by_bytes = by_time.clone();
-    by_time.truncate(options.limit());
+    by_time.truncate(limit(options.top));
     by_bytes.retain(|(_, site)| site.all.amount > Some(0));
     by_bytes.sort_by_key(|(_, site)| Reverse(site.all.amount));
-    by_bytes.truncate(options.limit());
+    by_bytes.truncate(limit(options.top));
     let shown: BTreeSet<_> = by_time.iter().chain(&by_bytes).map(|&(number, _)| number).collect();
     let shown: Vec<_> = shown.into_iter().map(|number| (number, &sites[number - 1])).collect();
     let sent = sites.iter().map(|site| site.all.amount.unwrap_or(0) as f64).sum();

@@ -5,6 +5,7 @@ mod callsites;
 pub mod closing;
 mod csv;
 mod cubex;
+pub mod diff;
 mod folded;
 mod json;
 mod lmdz;
@@ -115,10 +116,9 @@ impl Default for Options {
     }
 }
 
-impl Options {
-    fn limit(&self) -> usize {
-        if self.top == 0 { usize::MAX } else { self.top }
-    }
+/// What `--top` allows.
+fn limit(top: usize) -> usize {
+    if top == 0 { usize::MAX } else { top }
 }
 
 /// Needs no buffer around `out`. A failed write comes back as an `io::Error`, so that a closed pipe is known.

@@ -38,6 +38,16 @@ pub(super) fn heading(summary: &Summary) -> String {
     words.join("  ")
 }
 
+/// To follow the heading.
+pub(super) fn parallel_efficiency(summary: &Summary) -> String {
+    let share = summary.efficiency().parallel;
+    share.map(|share| format!("  parallel efficiency {}", text::percent(100.0 * share))).unwrap_or_default()
+}
+
+pub(super) fn left_out(rows: usize) -> String {
+    if rows == 0 { String::new() } else { format!("{} left out; --top 0 shows all.\n", plural(rows, "row")) }
+}
+
 pub(super) fn efficiency(efficiency: &Efficiency) -> String {
     let line = |(depth, name, value): (usize, &str, f64)| {
         format!("{:22}{:>4}\n", "  ".repeat(depth) + name, text::percent(100.0 * value))

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::table::Table;
-use super::{Options, Out, parts};
+use super::{Options, Out, limit, parts};
 use crate::analysis::{Metric, RowSummary, Spread, Summary};
 use crate::text::{self, duration, or_unknown, printable};
 
@@ -28,9 +28,7 @@ pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Resu
         "Time is wall time. Mean, Min, Max and Diff are of {} time across threads.",
         options.metric.name()
     )?;
-    if left_out > 0 {
-        writeln!(out, "{} with less time left out; --top 0 shows all.", text::plural(left_out, "row"))?;
-    }
+    write!(out, "{}", parts::left_out(left_out))?;
     let findings = parts::findings(summary, &summary.findings());
     for paragraph in
         [hot_lines(summary), parts::efficiency(&summary.efficiency()), findings, parts::warnings(summary)]
@@ -52,7 +50,7 @@ fn longest(rows: &[RowSummary], limit: usize) -> (Vec<usize>, usize) {
 }
 
 fn tree_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSummary, String)>, usize) {
-    let (longest, left_out) = longest(&summary.rows, options.limit());
+    let (longest, left_out) = longest(&summary.rows, limit(options.top));
     let mut shown = vec![false; summary.rows.len()];
     for row in longest.into_iter().flat_map(|row| summary.ancestors(row).chain([row])) {
         shown[row] = true;
@@ -71,14 +69,14 @@ fn tree_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSumma
 }
 
 fn flat_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSummary, String)>, usize) {
-    let (longest, left_out) = longest(&summary.flat, options.limit());
+    let (longest, left_out) = longest(&summary.flat, limit(options.top));
     let mut lines = Vec::new();
     for row in longest.into_iter().map(|row| &summary.flat[row]) {
         lines.push((row, label(row)));
         let mut occurrences = row.children.clone();
         occurrences.retain(|&occurrence| row.children.len() > 1 && !summary.rows[occurrence].is_empty());
         occurrences.sort_by_key(|&occurrence| Reverse(summary.rows[occurrence].time_ns()));
-        for &occurrence in occurrences.iter().take(options.limit()) {
+        for &occurrence in occurrences.iter().take(limit(options.top)) {
             let callers: Vec<_> =
                 summary.callers(occurrence).iter().map(|caller| text::title(&caller.place)).collect();
             lines.push((&summary.rows[occurrence], format!("  from {}", callers.join(" > "))));

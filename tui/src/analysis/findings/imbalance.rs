@@ -1,19 +1,43 @@
-//! Threads wait in a barrier for one that has more to do.
+//! Threads wait in a barrier for one that has more to do: always the same one, or a different one each time.
 
-use super::{Finding, each_row};
-use crate::analysis::{Activity, Summary};
-use crate::profile::Phase;
-use crate::text;
+use super::barriers::own_wait_ns;
+use super::{Barriers, Finding, each_row, narrow_down};
+use crate::analysis::{Metric, RowSummary, Summary};
+use crate::profile::Kind;
+use crate::text::{duration, percent};
 
-pub(super) fn find(summary: &Summary) -> Vec<Finding> {
+pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
     each_row(summary, |index, row| {
-        let gain_ns = row.phase_ns(Phase::Wait);
-        row.activity(Phase::Wait).is_some_and(Activity::is_barrier).then(|| Finding {
+        // What another finding mostly explains is not worth a second.
+        let gain_ns = Some(barriers.unexplained_ns(index)).filter(|&ns| ns > own_wait_ns(row) / 4)?;
+        // A bare barrier, or a reduction's, ends work that lies in its parent.
+        let is_bare = matches!(row.place.kind, Kind::Barrier | Kind::Reduction);
+        let work = row.parent.filter(|_| is_bare).unwrap_or(index);
+        let (excess_ns, busy) = (summary.rows[work].excess_ns(), summary.rows[work].threads(Metric::Busy));
+        let waits = format!("the mean thread waits {} in the barrier", duration(gain_ns));
+        let Some(slowest) = busy.slowest.filter(|_| excess_ns >= gain_ns / 2) else {
+            let evidence = format!("the slowest thread changes from visit to visit, and {waits}");
+            let advice = "schedule(dynamic) or schedule(guided), smaller tasks, or nowait where the next step allows it";
+            return Some(Finding { rule: "imbalance", row: index, gain_ns, evidence, advice });
+        };
+        let longer = percent(100.0 * excess_ns as f64 / busy.mean_ns.max(1) as f64);
+        let culprit =
+            narrow_down(summary, work, |below| if may_cause(row, below) { below.excess_ns() } else { 0 });
+        Some(Finding {
             rule: "imbalance",
-            row: index,
+            row: if culprit == work { index } else { culprit },
             gain_ns,
-            evidence: format!("the mean thread waits {} in the barrier", text::duration(gain_ns)),
-            advice: "share the work out more evenly",
+            evidence: format!(
+                "{} is busy {longer} longer than the mean, and {waits}",
+                summary.thread_name(slowest)
+            ),
+            advice: "share the work out more evenly: schedule(dynamic), or schedule(static, 1) if its cost grows steadily",
         })
     })
+}
+
+/// Whether uneven work in a row can end up as wait in `barrier`.
+fn may_cause(barrier: &RowSummary, row: &RowSummary) -> bool {
+    row.team == barrier.team
+        && (std::ptr::eq(row, barrier) || row.place.kind.opens_team() || own_wait_ns(row) == 0)
 }

@@ -1,0 +1,75 @@
+//! Which child of an earlier row became which child of the later one.
+//!
+//! Siblings of one kind, name and file are candidates for each other. An edit moves their lines but keeps
+//! their order, so the two lists are aligned like the lines of two texts, most alike first.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::{RowSummary, Summary};
+use crate::profile::{Kind, Place};
+
+/// Indices into the earlier and the later summary's rows.
+pub(super) type Pair = (Option<usize>, Option<usize>);
+
+/// Aligning takes time and memory in proportion to the product of the lengths. Past this, order alone decides.
+const MOST_COMPARISONS: usize = 1 << 20;
+
+pub(super) fn children(before: (&Summary, Option<usize>), after: (&Summary, Option<usize>)) -> Vec<Pair> {
+    let mut families = BTreeMap::<_, [Vec<usize>; 2]>::new();
+    for (side, (summary, parent)) in [before, after].into_iter().enumerate() {
+        for &child in parent.iter().flat_map(|&parent| &summary.rows[parent].children) {
+            families.entry(family(&summary.rows[child].place)).or_default()[side].push(child);
+        }
+    }
+    let likeness = |earlier: usize, later: usize| likeness(&before.0.rows[earlier], &after.0.rows[later]);
+    families.values().flat_map(|[earlier, later]| align(earlier, later, likeness)).collect()
+}
+
+/// What survives an edit. A loop's schedule does not, because changing it is the usual cure.
+fn family(place: &Place) -> (Kind, &str, &str, Option<&str>) {
+    let name = place.name.split("+0x").next().unwrap_or_default();
+    match place.kind {
+        Kind::Region => (place.kind, &place.name, "", None),
+        Kind::Function => (place.kind, name, "", None),
+        Kind::Loop | Kind::Mpi => (place.kind, name, "", place.file_name()),
+        _ => (place.kind, name, &place.detail, place.file_name()),
+    }
+}
+
+/// Always positive, so that all of the shorter list is paired.
+fn likeness(earlier: &RowSummary, later: &RowSummary) -> f64 {
+    let same = |is_same: bool| f64::from(u8::from(is_same));
+    let closeness = |one: u64, other: u64| one.min(other).max(1) as f64 / one.max(other).max(1) as f64;
+    let moved_by = earlier.place.line.unwrap_or(0).abs_diff(later.place.line.unwrap_or(0));
+    // With this much for any pair, two unlike pairs still beat one that is alike in all.
+    10.0 + 2.0 * same(earlier.visits() == later.visits())
+        + same(earlier.iterations() == later.iterations())
+        + same(earlier.place.detail == later.place.detail)
+        + same(earlier.children.len() == later.children.len())
+        + 2.0 * closeness(earlier.time_ns(), later.time_ns())
+        + 1.0 / (1.0 + f64::from(moved_by))
+}
+
+fn align(earlier: &[usize], later: &[usize], likeness: impl Fn(usize, usize) -> f64) -> Vec<Pair> {
+    if earlier.len() == later.len() || earlier.len() * later.len() > MOST_COMPARISONS {
+        let pair = |at| (earlier.get(at).copied(), later.get(at).copied());
+        return (0..earlier.len().max(later.len())).map(pair).collect();
+    }
+    // The best likeness that the rest of both lists can reach.
+    let mut best = vec![vec![0.0f64; later.len() + 1]; earlier.len() + 1];
+    for (one, &from) in earlier.iter().enumerate().rev() {
+        for (other, &to) in later.iter().enumerate().rev() {
+            let paired = likeness(from, to) + best[one + 1][other + 1];
+            best[one][other] = paired.max(best[one + 1][other]).max(best[one][other + 1]);
+        }
+    }
+    let (mut pairs, mut one, mut other) = (Vec::new(), 0, 0);
+    while one < earlier.len() || other < later.len() {
+        let skips_earlier = one < earlier.len() && best[one][other] == best[one + 1][other];
+        let skips_later = !skips_earlier && best[one][other] == best[one][other + 1];
+        let pair = ((!skips_later).then(|| earlier[one]), (!skips_earlier).then(|| later[other]));
+        (one, other) = (one + usize::from(!skips_later), other + usize::from(!skips_earlier));
+        pairs.push(pair);
+    }
+    pairs
+}

@@ -1,0 +1,98 @@
+//! What changed between two profiles, row by row, although a rebuild moved their lines.
+
+mod matching;
+
+use super::{RowSummary, Summary};
+use crate::profile::{Place, RowId};
+
+/// A row that grew by less than this share of the earlier run is noise, whatever the threshold.
+const NOISE: f64 = 0.01;
+
+#[derive(Clone, Debug)]
+pub struct Diff {
+    pub before: Summary,
+    pub after: Summary,
+    /// The root, then each row followed by its subtree, with the sibling that changed most first.
+    pub rows: Vec<DiffRow>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DiffRow {
+    /// The later row's id and place, or the earlier one's if it is gone.
+    pub id: RowId,
+    pub place: Place,
+    /// Indices into `Diff::rows`.
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    pub depth: usize,
+    /// Indices into the rows of the two summaries. A new row has no `before`, and one that is gone no `after`.
+    pub before: Option<usize>,
+    pub after: Option<usize>,
+    /// Time on either side, or 0 where there is no row.
+    pub before_ns: u64,
+    pub after_ns: u64,
+}
+
+impl DiffRow {
+    /// Positive if the row became slower.
+    pub fn change_ns(&self) -> i128 {
+        i128::from(self.after_ns) - i128::from(self.before_ns)
+    }
+
+    /// The change in percent of the earlier Time, if there was any.
+    pub fn change_pct(&self) -> Option<f64> {
+        (self.before_ns > 0).then(|| 100.0 * self.change_ns() as f64 / self.before_ns as f64)
+    }
+}
+
+impl Diff {
+    pub fn new(before: Summary, after: Summary) -> Diff {
+        let mut diff = Diff { before, after, rows: Vec::new() };
+        let root = |summary: &Summary| summary.rows.first().map(|_| 0);
+        let mut stack = Vec::from_iter(diff.row(None, (root(&diff.before), root(&diff.after))));
+        while let Some(row) = stack.pop() {
+            let index = diff.rows.len();
+            if let Some(parent) = row.parent {
+                diff.rows[parent].children.push(index);
+            }
+            let pairs = matching::children((&diff.before, row.before), (&diff.after, row.after));
+            diff.rows.push(row);
+            let siblings = stack.len();
+            stack.extend(pairs.into_iter().rev().filter_map(|pair| diff.row(Some(index), pair)));
+            stack[siblings..].sort_by_key(|child| child.change_ns().abs());
+        }
+        diff
+    }
+
+    fn row(&self, parent: Option<usize>, (before, after): matching::Pair) -> Option<DiffRow> {
+        let sides = [before.map(|row| &self.before.rows[row]), after.map(|row| &self.after.rows[row])];
+        let [before_ns, after_ns] = sides.map(|side| side.map_or(0, RowSummary::time_ns));
+        let RowSummary { id, place, .. } = sides[1].or(sides[0])?;
+        let depth = parent.map_or(0, |parent| self.rows[parent].depth + 1);
+        Some(DiffRow {
+            id: *id,
+            place: place.clone(),
+            parent,
+            children: Vec::new(),
+            depth,
+            before,
+            after,
+            before_ns,
+            after_ns,
+        })
+    }
+
+    /// The earlier and the later summary's row.
+    pub fn sides(&self, row: &DiffRow) -> [Option<&RowSummary>; 2] {
+        [row.before.map(|row| &self.before.rows[row]), row.after.map(|row| &self.after.rows[row])]
+    }
+
+    /// The rows whose Time grew by more than `threshold_pct` percent. A new row shows in its parent's Time.
+    pub fn regressions(&self, threshold_pct: f64) -> impl Iterator<Item = &DiffRow> {
+        let noise_ns = NOISE * self.before.time_ns() as f64;
+        self.rows.iter().filter(move |row| {
+            row.change_pct().is_some_and(|change| change > threshold_pct)
+                && (row.parent.is_none() || row.change_ns() as f64 >= noise_ns)
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! Ranks wait in MPI for one that has more to do.
+
+use super::{Barriers, Finding, narrow_down};
+use crate::analysis::{Metric, ProcessSummary, Summary};
+use crate::text::{self, duration};
+
+pub(super) fn find(summary: &Summary, _: &mut Barriers) -> Vec<Finding> {
+    late_rank(summary).into_iter().collect()
+}
+
+fn late_rank(summary: &Summary) -> Option<Finding> {
+    struct Rank {
+        process: u32,
+        in_mpi_ns: f64,
+        outside_ns: f64,
+    }
+    let rank = |(process, summary): (u32, &ProcessSummary)| {
+        let in_mpi_ns = summary.mpi_loss_ns() / summary.width();
+        (in_mpi_ns > 0.0).then_some(Rank {
+            process,
+            in_mpi_ns,
+            outside_ns: summary.elapsed_ns as f64 - in_mpi_ns,
+        })
+    };
+    let ranks: Vec<_> = (0..).zip(&summary.processes).filter_map(rank).collect();
+    let mean = |time: fn(&Rank) -> f64| ranks.iter().map(time).sum::<f64>() / ranks.len() as f64;
+    let late = ranks.iter().max_by(|one, other| one.outside_ns.total_cmp(&other.outside_ns))?;
+    let (longer_ns, in_mpi_ns) =
+        (late.outside_ns - mean(|rank| rank.outside_ns), mean(|rank| rank.in_mpi_ns));
+    let row = narrow_down(summary, 0, |row| {
+        let busy = row.ranks(Metric::Busy);
+        if busy.slowest == Some(late.process) { busy.max_ns.saturating_sub(busy.mean_ns) } else { 0 }
+    });
+    let (who, longer) =
+        (text::process(&summary.processes[late.process as usize].id()), duration(longer_ns as u64));
+    Some(Finding {
+        rule: "late_rank",
+        row,
+        // A rank that merely started earlier or ended later kept nobody waiting.
+        gain_ns: longer_ns.min(in_mpi_ns - late.in_mpi_ns) as u64,
+        evidence: format!(
+            "{who} works {longer} longer than the mean rank, which is in MPI for {}",
+            duration(in_mpi_ns as u64)
+        ),
+        advice: "share the work out more evenly among the ranks, or overlap the wait with nonblocking calls",
+    })
+}
