@@ -10,10 +10,10 @@ use omptop_shared::job::{JOB_VARIABLE, process_id};
 
 use super::run::preload;
 use super::say;
-use super::view::viewer;
 use crate::embedded::{caches, private_folder};
 use crate::source::job::Job;
 use crate::source::live::Live;
+use crate::viewer;
 
 const SOURCE: &str = include_str!("heat.c");
 

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::source::cluster::{self, RemoteJobs};
 use crate::source::picker::LocalJobs;
 use crate::source::target::Target;
+use crate::viewer;
 
 #[derive(clap::Args)]
 #[group(id = "view")]
@@ -27,21 +28,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     match arguments.cluster.routes()? {
         Some(routes) => viewer::pick(Box::new(RemoteJobs::connect(routes)?), &arguments.viewer),
         None => viewer::pick(Box::new(LocalJobs), &arguments.viewer),
-    }
-}
-
-/// Stands in until the viewer's entry points land: then import `crate::viewer` here and in `demo.rs`.
-pub mod viewer {
-    pub use crate::viewer::Options;
-    use crate::viewer::{Feed, Jobs};
-
-    pub fn require_terminal() -> anyhow::Result<()> {
-        anyhow::bail!("the viewer is not built in")
-    }
-    pub fn watch(_: Box<dyn Feed>, _: &Options) -> anyhow::Result<()> {
-        require_terminal()
-    }
-    pub fn pick(_: Box<dyn Jobs>, _: &Options) -> anyhow::Result<()> {
-        require_terminal()
     }
 }

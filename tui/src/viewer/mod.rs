@@ -1,8 +1,40 @@
-//! The viewer. `watch(Box<dyn Feed>, &Options)` shows one job, `pick(Box<dyn Jobs>, &Options)` waits for one
-//! or lets the user choose, and `require_terminal()` tells beforehand whether either can.
+//! The viewer. Threads for input, readings and source files send their news to one loop, which updates an
+//! `App` and draws it. Drawing only reads the app.
 
+mod app;
+mod code;
+mod columns;
+mod console;
+mod draw;
 mod feed;
+mod feeder;
+mod input;
+mod keys;
 mod options;
+mod picker;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod watch;
 
+use anyhow::Result;
+
+use self::console::Console;
 pub use self::feed::{Feed, Job, Jobs, Request, Status, Window};
 pub use self::options::Options;
+pub use self::terminal::require_terminal;
+
+/// Shows one job until the user quits.
+pub fn watch(feed: Box<dyn Feed>, options: &Options) -> Result<()> {
+    watch::run(Console::open(options)?, feed, options)
+}
+
+/// Shows the only running job, or else waits for one or lets the user choose.
+pub fn pick(jobs: Box<dyn Jobs>, options: &Options) -> Result<()> {
+    let mut console = Console::open(options)?;
+    match picker::run(&mut console, jobs)? {
+        Some(feed) => watch::run(console, feed, options),
+        None => Ok(()),
+    }
+}

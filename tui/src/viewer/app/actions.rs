@@ -1,0 +1,196 @@
+//! The keys that mean the same in every view.
+
+use std::io;
+use std::process::ExitStatus;
+
+use anyhow::anyhow;
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use omptop_shared::snapshot::Sampling;
+
+use super::{App, Effect, Message, Search, View};
+use crate::analysis::Metric;
+use crate::viewer::Window;
+use crate::viewer::columns::COLUMNS;
+use crate::viewer::draw::Target;
+use crate::viewer::feeder::Order;
+use crate::viewer::keys::{self, Action};
+
+const LONGEST_SEARCH: usize = 200;
+
+impl App {
+    pub fn handle(&mut self, event: &Event) -> Option<Effect> {
+        let effect = match event {
+            Event::Key(key) if self.search.is_typing && self.type_search(*key) => None,
+            _ => {
+                let target = self.drawn.meaning(event, self.selected_line())?;
+                (self.message, self.search.is_typing) = (None, false);
+                self.hit(target)
+            }
+        };
+        self.lay_out();
+        effect
+    }
+
+    fn hit(&mut self, target: Target) -> Option<Effect> {
+        match target {
+            Target::Action(action) => return self.act(action),
+            Target::Line(index) => self.select_line(index),
+            Target::Fold(index) => {
+                self.select_line(index);
+                self.navigate(Action::Toggle);
+            }
+            Target::Row(id) => self.select_row(id),
+            Target::Column(column) => self.order.column = column,
+        }
+        None
+    }
+
+    fn act(&mut self, action: Action) -> Option<Effect> {
+        match action {
+            Action::Quit if self.view != View::Help => return Some(Effect::Quit),
+            Action::Quit | Action::Show(View::Help) if self.view == View::Help => self.navigate(Action::Back),
+            Action::Show(view) => self.show(view),
+            Action::NextView => self.step_view(1),
+            Action::PreviousView => self.step_view(-1),
+            Action::Detail => self.pane = self.pane.next(),
+            Action::Metric => {
+                self.order.metric = Metric::ALL[(self.order.metric as usize + 1) % Metric::ALL.len()]
+            }
+            Action::Sort => {
+                self.order.column = self.order.next_column(self.summary());
+                let by = self.order.column.map_or("place in the source", |column| COLUMNS[column].title);
+                self.say(&format!("Sorted by {by}"));
+            }
+            Action::Find => {
+                self.show(self.home);
+                self.search = Search { is_typing: true, ..Search::default() };
+            }
+            Action::NextMatch => self.find_again(1),
+            Action::PreviousMatch => self.find_again(-1),
+            Action::NextRank => self.step_rank(1),
+            Action::PreviousRank => self.step_rank(-1),
+            Action::Edit => return self.edit(),
+            Action::Save if !self.saving => {
+                self.saving = true;
+                self.say("Saving…");
+                return Some(Effect::Order(Order::Save));
+            }
+            Action::Window if self.was_live => {
+                self.window = match self.window {
+                    Window::Whole => Window::Recent,
+                    Window::Recent if self.has_mark => Window::SinceMark,
+                    _ => Window::Whole,
+                };
+            }
+            Action::Window | Action::Mark | Action::Pause | Action::Sample => {
+                return self.act_on_job(action).map(Effect::Order);
+            }
+            _ => self.navigate(action),
+        }
+        None
+    }
+
+    fn act_on_job(&mut self, action: Action) -> Option<Order> {
+        if !self.picture.status.live && !self.paused {
+            self.say("That needs a running program");
+            return None;
+        }
+        Some(match action {
+            Action::Mark => {
+                (self.has_mark, self.window) = (true, Window::SinceMark);
+                Order::Mark
+            }
+            Action::Sample => {
+                let on = self.sampling() == Sampling::Off;
+                self.say(if on { "Sampling starts" } else { "Sampling stops" });
+                Order::Sample(on)
+            }
+            _ => {
+                self.paused = !self.paused;
+                Order::Pause(self.paused)
+            }
+        })
+    }
+
+    pub(super) fn say(&mut self, text: &str) {
+        self.message = Some(Message::new(text));
+    }
+
+    fn step_view(&mut self, step: isize) {
+        let tabs = self.tabs();
+        let here = tabs.iter().position(|&view| view == self.view).unwrap_or(0);
+        // Passing the flat view on the way must not change which row the next views are about.
+        let next = tabs[(here + tabs.len()).wrapping_add_signed(step) % tabs.len()];
+        if self.view == View::Flat && !self.flat.is_steered() {
+            self.show(View::Tree);
+        }
+        self.show(next);
+    }
+
+    /// Goes through the ranks, with the whole job between the last and the first.
+    fn step_rank(&mut self, step: isize) {
+        let count = self.processes.len();
+        if count < 2 {
+            return self.say("This job has one process");
+        }
+        let here = self.processes.iter().position(|id| Some(id) == self.only.as_ref()).unwrap_or(count);
+        self.only = self.processes.get((here + count + 1).wrapping_add_signed(step) % (count + 1)).cloned();
+        if self.view == View::Ranks {
+            self.show(self.home);
+        }
+    }
+
+    /// Whether the key was meant for the search.
+    fn type_search(&mut self, key: KeyEvent) -> bool {
+        match key.code {
+            _ if !(key.modifiers - KeyModifiers::SHIFT).is_empty() => return false,
+            KeyCode::Char(letter) if self.search.text.len() < LONGEST_SEARCH => self.search.text.push(letter),
+            KeyCode::Char(_) => {}
+            KeyCode::Backspace => self.search.is_typing = self.search.text.pop().is_some(),
+            KeyCode::Enter => self.search.is_typing = false,
+            KeyCode::Esc => self.search = Search::default(),
+            _ => return false,
+        }
+        self.search.has_failed = !self.search.text.is_empty() && !self.seek_match(0);
+        true
+    }
+
+    fn find_again(&mut self, step: isize) {
+        self.show(self.home);
+        if self.search.text.is_empty() {
+            self.say(&format!("Press {} to search", keys::name(Action::Find)));
+        } else if !self.seek_match(step) {
+            self.say(&format!("No row matches {}", self.search.text));
+        }
+    }
+
+    fn seek_match(&mut self, step: isize) -> bool {
+        let (search, order) = (self.search.clone(), self.order);
+        let (outline, summary) = self.outline_mut();
+        outline.seek(summary, order, step, |line| search.matches(summary, line))
+    }
+
+    fn edit(&mut self) -> Option<Effect> {
+        if matches!(self.view, View::Findings | View::Threads) {
+            self.navigate(Action::Enter);
+            self.lay_out();
+        }
+        match self.source_line().map(|(file, line)| (self.listings.get(file), line)) {
+            Some((Some(Some(Ok(listing))), line)) => return Some(Effect::Edit(listing.path.clone(), line)),
+            Some((Some(Some(Err(error))), _)) => self.message = Some(Message::error(error)),
+            Some(_) => self.say("The file is still being read"),
+            None => self.say("This row has no source line"),
+        }
+        None
+    }
+
+    pub fn edited(&mut self, status: io::Result<ExitStatus>) {
+        self.listings.clear();
+        let failure = match status {
+            Ok(status) if status.success() => return,
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        };
+        self.message = Some(Message::error(&anyhow!("The editor failed ({failure}); set $EDITOR to yours")));
+    }
+}

@@ -1,0 +1,49 @@
+//! The selected row's samples, by function and by line.
+
+use std::collections::HashMap;
+
+use super::lines::Node;
+use crate::analysis::Summary;
+use crate::profile::Spot;
+
+#[derive(Clone, Debug, Default)]
+pub struct Hot {
+    /// The program's own lines, the hottest first.
+    lines: Vec<Spot>,
+    /// Each with its hottest line and all of its samples, the hottest first.
+    pub functions: Vec<Spot>,
+    pub runtime_samples: u64,
+    pub samples: u64,
+}
+
+impl Hot {
+    pub fn of(summary: &Summary, node: Node) -> Hot {
+        let spots = match node {
+            Node::Tree(index) => summary.hot(index),
+            Node::Flat(index) => summary.hot_flat(&summary.flat[index]),
+        };
+        let sum = |spots: &[Spot]| spots.iter().map(|spot| spot.samples).fold(0, u64::saturating_add);
+        let samples = sum(&spots);
+        let (runtime, lines): (Vec<_>, Vec<_>) = spots.into_iter().partition(|spot| spot.in_runtime);
+        let (mut functions, mut positions) = (Vec::new(), HashMap::new());
+        for spot in &lines {
+            let position = *positions.entry(&spot.function).or_insert_with(|| {
+                functions.push(Spot { samples: 0, ..spot.clone() });
+                functions.len() - 1
+            });
+            functions[position].samples = spot.samples.saturating_add(functions[position].samples);
+        }
+        functions.sort_by_key(|function| std::cmp::Reverse(function.samples));
+        Hot { lines, functions, runtime_samples: sum(&runtime), samples }
+    }
+
+    pub fn share(&self, samples: u64) -> f64 {
+        samples as f64 / self.samples.max(1) as f64
+    }
+
+    pub fn share_of_line(&self, file: &str, line: u32) -> Option<f64> {
+        let here =
+            self.lines.iter().filter(|spot| spot.line == Some(line) && spot.file.as_deref() == Some(file));
+        here.map(|spot| self.share(spot.samples)).reduce(|sum, share| sum + share)
+    }
+}

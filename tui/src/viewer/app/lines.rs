@@ -1,0 +1,123 @@
+//! Lays the tree or the flat view out as lines.
+
+use crate::analysis::{Metric, RowSummary, Summary};
+use crate::profile::{Kind, RowId};
+use crate::viewer::columns::Order;
+
+/// A row of a summary, by its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    Tree(usize),
+    Flat(usize),
+}
+
+impl Node {
+    pub fn find(summary: &Summary, id: RowId) -> Option<Node> {
+        summary.find(id).map(Node::Tree).or_else(|| summary.find_flat(id).map(Node::Flat))
+    }
+
+    pub fn row(self, summary: &Summary) -> &RowSummary {
+        match self {
+            Node::Tree(index) => &summary.rows[index],
+            Node::Flat(index) => &summary.flat[index],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Leaf,
+    Open,
+    Closed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Line {
+    pub node: Node,
+    /// How many of the row's callers share its line.
+    pub chain: usize,
+    pub depth: usize,
+    pub fold: Fold,
+}
+
+fn fold(row: &RowSummary, is_open: &impl Fn(RowId) -> bool) -> Fold {
+    match row.children[..] {
+        [] => Fold::Leaf,
+        _ if is_open(row.id) => Fold::Open,
+        _ => Fold::Closed,
+    }
+}
+
+/// The last of a chain of functions that each do nothing but call the next, and so have the same numbers.
+pub fn chain_end(summary: &Summary, mut index: usize) -> usize {
+    while let row @ RowSummary { children, place, .. } = &summary.rows[index]
+        && let [only] = children[..]
+        && matches!(place.kind, Kind::Program | Kind::Function)
+        && summary.rows[only].place.kind == Kind::Function
+        && row.threads(Metric::SelfTime).max_ns == 0
+    {
+        index = only;
+    }
+    index
+}
+
+pub fn children(summary: &Summary, row: &RowSummary, order: Order) -> Vec<usize> {
+    let mut children = row.children.clone();
+    order.sort(summary, &summary.rows, &mut children);
+    children
+}
+
+pub fn tree(summary: &Summary, root: usize, order: Order, is_open: impl Fn(RowId) -> bool) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let mut stack = if summary.rows.is_empty() { vec![] } else { vec![(root, 0)] };
+    while let Some((first, depth)) = stack.pop() {
+        let last = chain_end(summary, first);
+        let row = &summary.rows[last];
+        let fold = fold(row, &is_open);
+        lines.push(Line {
+            node: Node::Tree(last),
+            chain: row.depth - summary.rows[first].depth,
+            depth,
+            fold,
+        });
+        if fold == Fold::Open {
+            stack.extend(children(summary, row, order).into_iter().rev().map(|child| (child, depth + 1)));
+        }
+    }
+    lines
+}
+
+/// Under an open row stand its occurrences in the tree.
+pub fn flat(summary: &Summary, order: Order, is_open: impl Fn(RowId) -> bool) -> Vec<Line> {
+    let mut indices: Vec<_> = (0..summary.flat.len()).collect();
+    indices.sort_by_key(|&index| summary.flat[index].children.first());
+    order.sort(summary, &summary.flat, &mut indices);
+    let mut lines = Vec::new();
+    for index in indices {
+        let row = &summary.flat[index];
+        let fold = fold(row, &is_open);
+        lines.push(Line { node: Node::Flat(index), chain: 0, depth: 0, fold });
+        if fold == Fold::Open {
+            let caller = |index| Line { node: Node::Tree(index), chain: 0, depth: 1, fold: Fold::Leaf };
+            lines.extend(children(summary, row, order).into_iter().map(caller));
+        }
+    }
+    lines
+}
+
+/// Where the hot path from a row ends: at a construct that keeps most of its time to itself. Waiting in a
+/// barrier is a symptom of its neighbours, so the path never leads there.
+pub fn hot_path_end(summary: &Summary, mut index: usize) -> usize {
+    loop {
+        let row = &summary.rows[index];
+        let least_ns = if row.team.is_some() { row.time_ns() / 4 } else { 0 };
+        let candidates = row.children.iter().copied().filter(|&child| {
+            let child = &summary.rows[child];
+            child.time_ns() > least_ns && !matches!(child.place.kind, Kind::Barrier | Kind::Taskwait)
+        });
+        match candidates.max_by_key(|&child| summary.rows[child].time_ns()) {
+            Some(child) => index = child,
+            None => return index,
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! What is unfolded, zoomed and selected. All of it is held by row id, so it stays put while numbers move.
+
+use std::collections::HashSet;
+
+use super::lines::{self, Fold, Line, Node};
+use crate::analysis::Summary;
+use crate::profile::RowId;
+use crate::viewer::columns::Order;
+
+/// Each change takes effect at the next `lay_out`.
+#[derive(Debug, Default)]
+pub struct Outline {
+    pub lines: Vec<Line>,
+    /// The selected line.
+    pub index: usize,
+    is_flat: bool,
+    selected: Option<RowId>,
+    open: HashSet<RowId>,
+    zoom: Vec<RowId>,
+    /// Until the user takes over, the tree follows the hot path.
+    steered: bool,
+}
+
+impl Outline {
+    pub fn flat() -> Self {
+        Self { is_flat: true, ..Self::default() }
+    }
+
+    pub fn selected(&self, summary: &Summary) -> Option<Node> {
+        let chosen = self.selected.and_then(|id| Node::find(summary, id));
+        chosen.or_else(|| Some(self.lines.get(self.index)?.node))
+    }
+
+    /// The row that the tree is zoomed to.
+    pub fn root(&self, summary: &Summary) -> usize {
+        self.zoom.last().and_then(|&id| summary.find(id)).unwrap_or(0)
+    }
+
+    pub fn lay_out(&mut self, summary: &Summary, order: Order) {
+        let wanted =
+            if self.is_flat { self.selected(summary).filter(|_| self.steered) } else { self.aim(summary) };
+        self.lines = match self.is_flat {
+            true => lines::flat(summary, order, |id| self.open.contains(&id)),
+            false => lines::tree(summary, self.root(summary), order, |id| self.open.contains(&id)),
+        };
+        self.index = self.lines.iter().position(|line| Some(line.node) == wanted).unwrap_or(0);
+    }
+
+    /// Forgets the lines, which point into a summary that is going away.
+    pub fn clear(&mut self) {
+        self.lines.clear();
+    }
+
+    /// Settles the tree's selection and brings it into sight. Returns the row of its line.
+    fn aim(&mut self, summary: &Summary) -> Option<Node> {
+        summary.rows.first()?;
+        let chosen = self.selected.and_then(|id| summary.find(id));
+        // Rows get new ids when their names arrive, and then the hot path is the best guess again.
+        self.steered &= chosen.is_some();
+        let index = match chosen {
+            Some(chosen) if self.steered => chosen,
+            _ => self.follow_hot_path(summary, chosen),
+        };
+        let path: HashSet<_> = summary.ancestors(index).map(|above| summary.rows[above].id).collect();
+        self.zoom.retain(|id| path.contains(id) || *id == summary.rows[index].id);
+        self.open.extend(path);
+        Some(Node::Tree(lines::chain_end(summary, index)))
+    }
+
+    /// Leaves the last row only for a clearly hotter one, so that two near equals do not take turns.
+    fn follow_hot_path(&mut self, summary: &Summary, last: Option<usize>) -> usize {
+        let time_ns = |index: usize| summary.rows[index].time_ns();
+        let hottest = lines::hot_path_end(summary, 0);
+        let kept = last.map(|last| lines::hot_path_end(summary, last));
+        let index = kept.filter(|&kept| time_ns(kept) >= time_ns(hottest) / 4 * 3).unwrap_or(hottest);
+        self.selected = Some(summary.rows[index].id);
+        self.open = self.selected.into_iter().collect();
+        index
+    }
+
+    pub fn select(&mut self, summary: &Summary, node: Node) {
+        (self.selected, self.steered) = (Some(node.row(summary).id), true);
+    }
+
+    pub fn select_line(&mut self, summary: &Summary, index: usize) {
+        if let Some(line) = self.lines.get(index) {
+            self.select(summary, line.node);
+            self.index = index;
+        }
+    }
+
+    /// Holds the selection where it is.
+    pub fn steer(&mut self, summary: &Summary) {
+        if let Some(node) = self.selected(summary) {
+            self.select(summary, node);
+        }
+    }
+
+    pub fn is_steered(&self) -> bool {
+        self.steered
+    }
+
+    pub fn line(&self) -> Option<Line> {
+        self.lines.get(self.index).copied()
+    }
+
+    pub fn set_open(&mut self, summary: &Summary, open: bool) {
+        let Some(line) = self.line() else { return };
+        self.select(summary, line.node);
+        self.set_all([line.node.row(summary).id], open);
+    }
+
+    pub fn set_all_open(&mut self, summary: &Summary, open: bool) {
+        let Some(line) = self.line() else { return };
+        let rows = match line.node {
+            Node::Tree(index) if !self.is_flat => summary.subtree(index),
+            _ => &summary.flat,
+        };
+        self.select_line(
+            summary,
+            if self.is_flat { self.parent_line().unwrap_or(self.index) } else { self.index },
+        );
+        self.set_all(rows.iter().map(|row| row.id), open);
+    }
+
+    fn set_all(&mut self, ids: impl IntoIterator<Item = RowId>, open: bool) {
+        for id in ids {
+            if open {
+                self.open.insert(id)
+            } else {
+                self.open.remove(&id)
+            };
+        }
+    }
+
+    fn parent_line(&self) -> Option<usize> {
+        let depth = self.line()?.depth;
+        self.lines[..self.index].iter().rposition(|above| above.depth < depth)
+    }
+
+    pub fn go_left(&mut self, summary: &Summary) {
+        match (self.line().map(|line| line.fold), self.parent_line()) {
+            (Some(Fold::Open), _) => self.set_open(summary, false),
+            (_, Some(parent)) => self.select_line(summary, parent),
+            _ => _ = self.zoom_out(),
+        }
+    }
+
+    pub fn go_right(&mut self, summary: &Summary) {
+        match self.line().map(|line| line.fold) {
+            Some(Fold::Open) => self.select_line(summary, self.index + 1),
+            _ => self.set_open(summary, true),
+        }
+    }
+
+    pub fn zoom_in(&mut self, summary: &Summary) {
+        if let Some(node @ Node::Tree(index)) = self.selected(summary)
+            && lines::chain_end(summary, index) != lines::chain_end(summary, self.root(summary))
+        {
+            self.set_open(summary, true);
+            self.zoom.push(node.row(summary).id);
+        }
+    }
+
+    pub fn zoom_out(&mut self) -> bool {
+        self.zoom.pop().is_some()
+    }
+
+    pub fn go_down_hot_path(&mut self, summary: &Summary) {
+        if !summary.rows.is_empty() {
+            let end = lines::hot_path_end(summary, self.root(summary));
+            self.select(summary, Node::Tree(end));
+            self.open.insert(summary.rows[end].id);
+        }
+    }
+
+    /// Selects the next row that passes a test, folded or not, going round at the end.
+    pub fn seek(
+        &mut self,
+        summary: &Summary,
+        order: Order,
+        step: isize,
+        test: impl Fn(&Line) -> bool,
+    ) -> bool {
+        let all = match self.is_flat {
+            true => lines::flat(summary, order, |id| self.open.contains(&id)),
+            false => lines::tree(summary, 0, order, |_| true),
+        };
+        let here =
+            self.line().and_then(|here| all.iter().position(|line| line.node == here.node)).unwrap_or(0);
+        // With no step the search starts at the selection itself.
+        let (count, direction) = (all.len() as isize, if step < 0 { -1 } else { 1 });
+        let at = |turn: isize| all[(here as isize + step + direction * turn).rem_euclid(count) as usize];
+        (0..count).map(at).find(test).map(|line| self.select(summary, line.node)).is_some()
+    }
+}

@@ -1,0 +1,62 @@
+//! Bars: the strip of threads in a row, and stacked bars across a line.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use crate::analysis::{Metric, RowSummary, Summary, ThreadValues};
+use crate::viewer::theme;
+
+/// How alarming a row's imbalance is: by the time that it costs, across threads or across ranks.
+pub fn cost(summary: &Summary, row: &RowSummary) -> Style {
+    let ranks = row.ranks(Metric::Busy);
+    theme::cost(share(row.gain_ns().max(ranks.max_ns.saturating_sub(ranks.mean_ns)), summary.time_ns()))
+}
+
+pub fn share(part: u64, whole: u64) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+/// The largest value in each of up to `count` groups of neighbours, so that no straggler is averaged away.
+pub fn peaks(values: &[ThreadValues], metric: Metric, count: usize) -> Vec<u64> {
+    let peak = |group: &[ThreadValues]| group.iter().map(|value| value.ns(metric)).max().unwrap_or(0);
+    values.chunks(values.len().div_ceil(count.max(1)).max(1)).map(peak).collect()
+}
+
+/// One bar per thread of the team. Empty while the row's detail is on its way.
+pub fn strip(summary: &Summary, row: &RowSummary, metric: Metric, width: usize) -> Span<'static> {
+    let peaks = peaks(&summary.team_values(row).unwrap_or_default(), metric, width);
+    let highest = row.threads(metric).max_ns;
+    let thickness = (width / summary.thread_count().max(1)).clamp(1, 3);
+    let bars = peaks.iter().flat_map(|&ns| std::iter::repeat_n(theme::level(share(ns, highest)), thickness));
+    Span::styled(bars.collect::<String>(), cost(summary, row))
+}
+
+/// Exactly `width` columns, which stand for `whole`.
+pub fn stacked(
+    parts: impl IntoIterator<Item = (u64, char, Style)>,
+    whole: u64,
+    width: usize,
+) -> Vec<Span<'static>> {
+    let (mut sum, mut drawn) = (0u64, 0);
+    let part = |(ns, glyph, style): (u64, char, Style)| {
+        sum = sum.saturating_add(ns);
+        let end = ((share(sum, whole) * width as f64).round() as usize).min(width);
+        Span::styled(glyph.to_string().repeat(end - std::mem::replace(&mut drawn, end)), style)
+    };
+    parts.into_iter().chain([(u64::MAX, ' ', theme::PLAIN)]).map(part).collect()
+}
+
+pub const BUSY: (char, Style) = ('█', theme::PLAIN.fg(theme::GREEN));
+pub const WAIT: (char, Style) = ('░', theme::NOTICE);
+
+pub fn busy_and_wait(values: &ThreadValues, row: &RowSummary, width: usize) -> Vec<Span<'static>> {
+    let parts = [(values.ns(Metric::Busy), BUSY.0, BUSY.1), (values.wait_ns, WAIT.0, WAIT.1)];
+    stacked(parts, row.threads(Metric::Total).max_ns, width)
+}
+
+pub fn legend() -> Vec<Span<'static>> {
+    let entry = |((glyph, style), name): ((char, Style), &str)| {
+        [Span::styled(glyph.to_string(), style), Span::styled(format!(" {name}  "), theme::FAINT)]
+    };
+    [(BUSY, "busy"), (WAIT, "wait")].into_iter().flat_map(entry).collect()
+}

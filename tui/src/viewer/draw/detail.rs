@@ -1,0 +1,114 @@
+//! The pane under the tree: what is wrong with the selected row, on which threads, and where in the source.
+
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::fit::{self, Cut};
+use super::{Canvas, bars, history, hot, names, source};
+use crate::analysis::{Metric, RowSummary, ThreadValues};
+use crate::text::{self, duration};
+use crate::viewer::app::{App, Node, Pane, View};
+use crate::viewer::columns::thread_tag;
+use crate::viewer::{keys, theme};
+
+/// From this width the source and the history both fit.
+const WIDE: u16 = 160;
+
+pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
+    let Some(row) = app.row() else { return };
+    heading(canvas, &mut area, app, row);
+    let width = usize::from(area.width);
+    if width >= 60 {
+        threads(canvas, area.cut_left((width * 3 / 10).min(56)), app, row);
+        divider(canvas, area.cut_left(2));
+    }
+    if app.pane == Pane::History {
+        return history::draw(canvas, area, app, row);
+    }
+    if width >= WIDE.into() && app.was_live {
+        history::draw(canvas, area.cut_right(width / 4), app, row);
+        divider(canvas, area.cut_right(2));
+    }
+    if let Some(line) = hot::in_one_line(app) {
+        canvas.put(area.cut_bottom(1), line);
+    }
+    source::around(canvas, area, app);
+}
+
+fn divider(canvas: &mut Canvas, area: Rect) {
+    canvas.lines(area, std::iter::repeat(Span::styled(" │", theme::FAINT)));
+}
+
+/// Takes two lines off the top: the row's name and counts, and a verdict.
+pub fn heading(canvas: &mut Canvas, area: &mut Rect, app: &App, row: &RowSummary) {
+    let counts = [
+        row.visits().map(|visits| {
+            format!("{} {}", text::count(visits), if visits == 1 { "visit" } else { "visits" })
+        }),
+        row.iterations().map(|iterations| format!("{} iterations", text::count(iterations))),
+        row.bytes().map(text::bytes),
+    ];
+    let counts: String = counts.into_iter().flatten().map(|count| format!(" · {count}")).collect();
+    let room = usize::from(area.width).saturating_sub(4);
+    let mut title = names::full(&row.place, room);
+    if fit::width(&title) + counts.chars().count() <= room {
+        title.push(Span::styled(counts, theme::FAINT));
+    }
+    canvas.rule(area.cut_top(1), title);
+    canvas.put(area.cut_top(1), verdict(app, row));
+}
+
+fn verdict(app: &App, row: &RowSummary) -> Vec<Span<'static>> {
+    let summary = app.summary();
+    let finding = app.picture.findings.iter().find(|finding| Some(Node::Tree(finding.row)) == app.node());
+    if let Some(finding) = finding {
+        let gain = format!(" {} to gain", duration(finding.gain_ns));
+        let style = theme::cost(bars::share(finding.gain_ns, summary.time_ns()));
+        return vec![Span::styled(gain, style), format!(": {}", finding.evidence).into()];
+    }
+    let (threads, ranks) = (row.threads(Metric::Busy), row.ranks(Metric::Busy));
+    let excess =
+        |max_ns: u64, mean_ns| text::percent(100.0 * bars::share(max_ns.saturating_sub(mean_ns), mean_ns));
+    let mut facts = Vec::new();
+    if let Some(slowest) = ranks.slowest.filter(|_| summary.processes.len() > 1) {
+        let rank = text::process(&summary.processes[slowest as usize].id());
+        facts.push(format!("{rank} is busy {} over the mean", excess(ranks.max_ns, ranks.mean_ns)));
+    }
+    if let Some(slowest) = threads.slowest.filter(|_| row.thread_count() > summary.processes.len() as u64) {
+        let thread = summary.thread_name(slowest);
+        facts.push(format!("{thread} is busy {} over the mean", excess(threads.max_ns, threads.mean_ns)));
+    }
+    if row.gain_ns() > 0 {
+        facts.push(format!("balanced, this saves {}", duration(row.gain_ns())));
+    }
+    vec![Span::styled(format!(" {}", facts.join("; ")), theme::FAINT)]
+}
+
+/// Every thread if they fit, and otherwise the busiest and the least busy.
+fn threads(canvas: &mut Canvas, mut area: Rect, app: &App, row: &RowSummary) {
+    let Some(mut values) = app.summary().team_values(row) else { return };
+    let (count, height) = (values.len(), usize::from(area.height));
+    let mut gap = None;
+    if count > height && height > 0 {
+        values.sort_by_key(|value| std::cmp::Reverse(value.ns(Metric::Busy)));
+        values.drain(height / 2..count - (height - 1 - height / 2));
+        gap = Some(height / 2);
+    } else if count < height {
+        canvas.put(area.cut_bottom(1), [vec![" ".into()], bars::legend()].concat());
+    }
+    let tags: Vec<_> = values.iter().map(|value| thread_tag(app.summary(), value.who)).collect();
+    let tag_width = tags.iter().map(String::len).max().unwrap_or(0);
+    let bar = |(value, tag): (&ThreadValues, &String)| {
+        let mut spans = vec![format!(" {tag:tag_width$} ").into()];
+        spans.extend(bars::busy_and_wait(value, row, usize::from(area.width).saturating_sub(tag_width + 9)));
+        spans.push(format!(" {:>6}", duration(value.ns(app.order.metric))).into());
+        spans
+    };
+    let mut lines: Vec<_> = values.iter().zip(&tags).map(bar).collect();
+    if let Some(gap) = gap {
+        let more = format!(" … {} more: ", count - values.len());
+        let key = Span::styled(keys::name(keys::Action::Show(View::Row)), theme::ACCENT);
+        lines.insert(gap, vec![Span::styled(more, theme::FAINT), key]);
+    }
+    canvas.lines(area, lines);
+}

@@ -1,0 +1,70 @@
+//! Fitting panels into areas and text into columns.
+
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
+
+/// Each takes a strip off one side of an area, or as much of it as there is.
+pub trait Cut {
+    fn cut_top(&mut self, height: usize) -> Rect;
+    fn cut_bottom(&mut self, height: usize) -> Rect;
+    fn cut_left(&mut self, width: usize) -> Rect;
+    fn cut_right(&mut self, width: usize) -> Rect;
+}
+
+impl Cut for Rect {
+    fn cut_top(&mut self, height: usize) -> Rect {
+        let strip = Rect { height: height.min(self.height.into()) as u16, ..*self };
+        (self.y, self.height) = (strip.bottom(), self.height - strip.height);
+        strip
+    }
+
+    fn cut_bottom(&mut self, height: usize) -> Rect {
+        let rest = self.cut_top(usize::from(self.height).saturating_sub(height));
+        std::mem::replace(self, rest)
+    }
+
+    fn cut_left(&mut self, width: usize) -> Rect {
+        let strip = Rect { width: width.min(self.width.into()) as u16, ..*self };
+        (self.x, self.width) = (strip.right(), self.width - strip.width);
+        strip
+    }
+
+    fn cut_right(&mut self, width: usize) -> Rect {
+        let rest = self.cut_left(usize::from(self.width).saturating_sub(width));
+        std::mem::replace(self, rest)
+    }
+}
+
+pub fn width(spans: &[Span]) -> usize {
+    spans.iter().map(Span::width).sum()
+}
+
+/// Keeps the start.
+pub fn spans(mut spans: Vec<Span>, room: usize) -> Vec<Span> {
+    if width(&spans) <= room {
+        return spans;
+    }
+    let mut left = room.saturating_sub(1);
+    let cut = spans.iter().position(|span| left.checked_sub(span.width()).map(|rest| left = rest).is_none());
+    spans.truncate(cut.map_or(0, |cut| cut + 1));
+    if let Some(last) = spans.last_mut() {
+        last.content = format!("{}…", last.content.unicode_truncate(left).0).into();
+    }
+    spans
+}
+
+/// Keeps the end.
+pub fn tail(text: &str, room: usize) -> String {
+    if text.width() <= room {
+        text.to_owned()
+    } else {
+        format!("…{}", text.unicode_truncate_start(room.saturating_sub(1)).0)
+    }
+}
+
+pub fn wrap(text: &str, room: usize) -> Vec<String> {
+    let options = textwrap::Options::new(room.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(String::from).collect()
+}

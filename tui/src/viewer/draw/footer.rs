@@ -1,0 +1,110 @@
+//! The last line: the search being typed, a message, or the keys that matter most in this view.
+
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::fit::{self, Cut};
+use super::{Canvas, Target};
+use crate::viewer::app::{App, Message, View};
+use crate::viewer::keys::{self, Action, Motion};
+use crate::viewer::theme;
+
+pub type Hint = (Action, &'static str);
+
+pub const MOVE: Hint = (Action::Move(Motion::Lines(1)), "move");
+pub const QUIT: Hint = (Action::Quit, "quit");
+const SCROLL: Hint = (MOVE.0, "scroll");
+const BACK: Hint = (Action::Back, "back");
+const VIEWS: Hint = (Action::NextView, "views");
+const FOLD: Hint = (Action::Right, "fold");
+const EDIT: Hint = (Action::Edit, "edit");
+const METRIC: Hint = (Action::Metric, "metric");
+const WINDOW: Hint = (Action::Window, "window");
+const FIND: Hint = (Action::Find, "find");
+const SORT: Hint = (Action::Sort, "sort");
+
+pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
+    if app.search.is_typing {
+        let mut spans =
+            vec![Span::styled(" /", theme::ACCENT), crate::text::printable(&app.search.text).into()];
+        spans.push(Span::styled(" ", theme::SELECTED));
+        spans.extend(app.search.has_failed.then(|| Span::styled("  no match", theme::ALARM)));
+        return canvas.put(area, spans);
+    }
+    let mut hints = Vec::new();
+    if app.view == app.home && !app.search.text.is_empty() {
+        hints.extend([(Action::NextMatch, "next match"), (Action::Back, "clear")]);
+    } else if app.view == View::Tree && app.tree.root(app.summary()) > 0 {
+        hints.push((Action::Back, "zoom out"));
+    } else if app.view == View::Tree && app.picture.request.scope.only.is_some() {
+        hints.extend([(Action::NextRank, "next rank"), (Action::Back, "all ranks")]);
+    }
+    let is_leaf = app.row().is_some_and(|row| row.children.is_empty());
+    let enter = (Action::Enter, if is_leaf { "source" } else { "zoom" });
+    let (findings, hot_path) = ((Action::Show(View::Findings), "findings"), (Action::HotPath, "hot path"));
+    hints.extend(match app.view {
+        View::Tree => {
+            vec![
+                MOVE,
+                FOLD,
+                enter,
+                VIEWS,
+                findings,
+                hot_path,
+                FIND,
+                SORT,
+                METRIC,
+                WINDOW,
+                (Action::Pause, "pause"),
+                EDIT,
+            ]
+        }
+        View::Flat => vec![MOVE, (Action::Right, "callers"), VIEWS, BACK, SORT, METRIC, FIND, WINDOW],
+        View::Row => vec![SCROLL, VIEWS, BACK, WINDOW],
+        View::Source => {
+            vec![SCROLL, (Action::Right, "function"), EDIT, (Action::Sample, "sample"), BACK, VIEWS]
+        }
+        View::Threads => vec![MOVE, (Action::Enter, "go to its row"), VIEWS, BACK, WINDOW],
+        View::Findings => vec![MOVE, (Action::Enter, "go to the row"), EDIT, VIEWS, BACK, WINDOW],
+        View::Flame => vec![MOVE, (Action::Right, "sideways"), enter, BACK, VIEWS, hot_path, WINDOW],
+        View::Ranks => vec![MOVE, (Action::Enter, "only this rank"), METRIC, VIEWS, BACK, WINDOW],
+        View::Warnings | View::Help => vec![SCROLL, BACK],
+    });
+    let always = if app.view == View::Help { &[][..] } else { &[(Action::Show(View::Help), "help"), QUIT] };
+    hints_or_message(canvas, area, &hints, always, app.message.as_ref());
+}
+
+/// As many of `hints` as fit before `always`.
+pub fn hints_or_message(
+    canvas: &mut Canvas,
+    mut area: Rect,
+    hints: &[Hint],
+    always: &[Hint],
+    message: Option<&Message>,
+) {
+    if let Some(message) = message.filter(|message| message.is_fresh()) {
+        let style = if message.is_error { theme::ALARM } else { theme::STRONG };
+        return canvas.put(area, Span::styled(format!(" {}", message.text), style));
+    }
+    let spans = |&(action, text): &Hint| {
+        let key = match action {
+            Action::Move(_) => "↑↓".to_owned(),
+            Action::Right => "←→".to_owned(),
+            _ => keys::name(action),
+        };
+        vec![Span::styled(format!(" {key}"), theme::ACCENT), format!(" {text} ").into()]
+    };
+    let mut needed: usize = always.iter().map(|hint| fit::width(&spans(hint))).sum();
+    let room = usize::from(area.width) + 1;
+    let fitting = hints.iter().take_while(|hint| {
+        needed += fit::width(&spans(hint));
+        needed <= room
+    });
+    for hint in fitting.chain(always) {
+        let mut spans = spans(hint);
+        let spot = area.cut_left(fit::width(&spans));
+        spans[1].content.to_mut().pop();
+        canvas.put(spot, spans);
+        canvas.target(spot, Target::Action(hint.0));
+    }
+}

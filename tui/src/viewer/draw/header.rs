@@ -1,0 +1,165 @@
+//! The top lines: the job and its state, its efficiency, and the views.
+
+use std::collections::BTreeSet;
+
+use omptop_shared::snapshot::{Sampling, State};
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::fit::{self, Cut};
+use super::{Canvas, Target};
+use crate::analysis::{Efficiency, ProcessSummary};
+use crate::text::{self, plural, printable};
+use crate::viewer::app::{App, View};
+use crate::viewer::keys::Action;
+use crate::viewer::{Window, theme};
+
+/// Takes its lines off the top of the area.
+pub fn draw(canvas: &mut Canvas, area: &mut Rect, app: &App) {
+    let height = area.height;
+    let mut top = area.cut_top(1);
+    let flags = flags(app);
+    canvas.put(top.cut_right(fit::width(&flags)), flags);
+    canvas.put(top, job(app, top.width.into()));
+    if height >= 16 {
+        let line = area.cut_top(1);
+        canvas.put(line, efficiency(&app.picture.efficiency, line.width.into()));
+    }
+    if height >= 8 {
+        tabs(canvas, area.cut_top(1), app);
+    }
+}
+
+pub fn brand() -> Span<'static> {
+    Span::styled(" omptop", theme::ACCENT)
+}
+
+fn job(app: &App, room: usize) -> Vec<Span<'static>> {
+    let processes = &app.summary().processes;
+    let Some(first) = processes.first() else { return vec![brand()] };
+    let who = match (&processes[..], app.processes.len()) {
+        ([_], ..=1) => text::process(&first.id()).into(),
+        ([_], count) => {
+            Span::styled(format!("only {} of {count}", text::process(&first.id())), theme::NOTICE)
+        }
+        (all, _) => plural(all.len(), if first.identity.rank.is_some() { "rank" } else { "process" }).into(),
+    };
+    let runtimes: BTreeSet<_> = processes.iter().flat_map(|process| &process.runtimes).collect();
+    let runtimes: Vec<_> = runtimes.into_iter().map(|runtime| printable(runtime)).collect();
+    let threads = plural(app.summary().thread_count(), "thread");
+    let mut words = vec![who, threads.into(), runtimes.join("+").into(), state(app, processes)];
+    words.retain(|word| !word.content.is_empty());
+    let mut spans: Vec<_> = words.into_iter().flat_map(|word| ["  ".into(), word]).collect();
+    // The state matters more than a long name, and the thread count and runtime less than a short one.
+    while spans.len() > 4 && brand().width() + 10 + fit::width(&spans) > room {
+        spans.drain(2..4);
+    }
+    let name = Span::styled(format!("  {}", printable(&first.identity.program)), theme::STRONG);
+    let name = fit::spans(vec![name], room.saturating_sub(brand().width() + fit::width(&spans)).max(10));
+    [vec![brand()], name, spans].concat()
+}
+
+fn state(app: &App, processes: &[ProcessSummary]) -> Span<'static> {
+    let clock = text::clock(processes.iter().map(|process| process.age_ns).max().unwrap_or(0));
+    let (word, style) = match processes.iter().any(|process| process.state == State::Running) {
+        true if app.picture.status.live => ("running", theme::PLAIN.fg(theme::GREEN)),
+        true => ("saved at", theme::PLAIN),
+        false if killed(processes) == processes.len() => ("killed at", theme::ALARM),
+        false => ("exited at", theme::STRONG),
+    };
+    Span::styled(format!("{word} {clock}"), style)
+}
+
+fn killed(processes: &[ProcessSummary]) -> usize {
+    processes.iter().filter(|process| matches!(process.state, State::Killed { .. })).count()
+}
+
+/// All that is out of the ordinary.
+fn flags(app: &App) -> Vec<Span<'static>> {
+    let (processes, status) = (&app.summary().processes, &app.picture.status);
+    let (killed, stale) = (killed(processes), status.stale_hosts.len());
+    let flags = [
+        ((1..processes.len()).contains(&killed), format!("{killed} killed"), theme::ALARM),
+        (stale > 0, format!("{} stale", plural(stale, "node")), theme::ALARM),
+        (status.loading_names, "loading names…".into(), theme::FAINT),
+        (processes.iter().any(|process| process.paused), "not recording".into(), theme::NOTICE),
+        (status.live && app.sampling() != Sampling::Off, "sampling".into(), theme::PLAIN.fg(theme::TEAL)),
+        (app.paused, "PAUSED".into(), theme::ALARM),
+    ];
+    let shown = flags.into_iter().filter(|(is_shown, ..)| *is_shown);
+    shown.map(|(_, text, style)| Span::styled(format!(" {text} "), style)).collect()
+}
+
+pub fn efficiency_value(value: f64) -> Span<'static> {
+    let style = match value {
+        ..0.6 => theme::ALARM,
+        ..0.85 => theme::NOTICE,
+        _ => theme::PLAIN,
+    };
+    Span::styled(text::percent(100.0 * value), style)
+}
+
+/// All measures if they fit, or else without the factors that are nearly perfect, or else without any.
+fn efficiency(efficiency: &Efficiency, room: usize) -> Vec<Span<'static>> {
+    let line = |factors_below: f64| {
+        let shown = efficiency.measures().filter(|&(depth, _, value)| depth < 2 || value < factors_below);
+        let measure = |(depth, name, value): (usize, &str, f64)| {
+            let (gap, name) = [(" ", "efficiency"), ("  │ ", name), ("  ", name)][depth.min(2)];
+            [Span::styled(format!("{gap}{name} "), theme::FAINT), efficiency_value(value)]
+        };
+        shown.flat_map(measure).collect::<Vec<_>>()
+    };
+    let mut lines = [f64::INFINITY, 0.95, 0.85, 0.6].into_iter().map(line);
+    lines.find(|spans| fit::width(spans) <= room).unwrap_or_else(|| line(0.0))
+}
+
+fn tabs(canvas: &mut Canvas, mut area: Rect, app: &App) {
+    let window = match app.picture.request.window {
+        Window::Whole => "whole run".to_owned(),
+        Window::Recent => format!("last {} s", Window::RECENT.as_secs()),
+        Window::SinceMark => "since mark".to_owned(),
+    };
+    let is_usual = app.picture.request.window == Window::Whole;
+    let settings = [
+        (format!("{} ", app.order.metric.name()), Action::Metric, app.order.metric == Default::default()),
+        (format!(" {window} · "), Action::Window, is_usual),
+    ];
+    for (text, action, is_usual) in settings {
+        let span = Span::styled(text, if is_usual { theme::FAINT } else { theme::NOTICE });
+        let spot = area.cut_right(span.width());
+        canvas.put(spot, span);
+        canvas.target(spot, Target::Action(action));
+    }
+    let title = |view| match view {
+        View::Findings if !app.picture.findings.is_empty() => {
+            format!("Findings {}", app.picture.findings.len())
+        }
+        View::Warnings => format!("{} !", app.warnings().len()),
+        _ => format!("{view:?}"),
+    };
+    let mut tabs: Vec<_> = app.tabs().into_iter().map(|view| (view, title(view))).collect();
+    let needed =
+        |tabs: &[(View, String)], gap| tabs.iter().map(|(_, title)| title.len() + gap).sum::<usize>();
+    let room = usize::from(area.width);
+    if let Some((View::Warnings, _)) = tabs.last()
+        && needed(&tabs, 1) + 7 <= room
+    {
+        tabs.pop();
+        tabs.push((View::Warnings, format!("Warnings {}", app.warnings().len())));
+    }
+    let gap = if needed(&tabs, 2) <= room { 2 } else { 1 };
+    if needed(&tabs, gap) > room {
+        tabs.retain(|&(view, _)| view == app.view || view == View::Warnings);
+    }
+    for (view, title) in tabs {
+        let mut spot = area.cut_left(title.len() + gap);
+        canvas.target(spot, Target::Action(Action::Show(view)));
+        let style = match view {
+            _ if view == app.view => theme::MATCH.patch(theme::ACCENT),
+            View::Warnings => theme::NOTICE,
+            _ => theme::FAINT,
+        };
+        spot.cut_left(1);
+        canvas.put(spot, Span::styled(title, style));
+    }
+}

@@ -1,0 +1,58 @@
+//! Two charts of the selected row over time: its share of the time, and the share that imbalance costs.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::Canvas;
+use super::fit::Cut;
+use crate::analysis::RowSummary;
+use crate::text;
+use crate::viewer::app::{App, Node, Point};
+use crate::viewer::theme;
+
+pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App, row: &RowSummary) {
+    let row = match (app.node(), &row.children[..]) {
+        (Some(Node::Flat(_)), &[only]) => &app.summary().rows[only],
+        (Some(Node::Flat(_)), _) => {
+            return canvas.note(area, "Each caller has its own history.", theme::FAINT);
+        }
+        _ => row,
+    };
+    let Some((start_ns, end_ns)) = app.history.span_ns() else {
+        return canvas.note(area, "The history grows while you watch a running program.", theme::FAINT);
+    };
+    let mut axis = area.cut_bottom(1);
+    axis.cut_left(LABELS);
+    canvas.put(axis, Span::styled(text::clock(start_ns), theme::FAINT));
+    canvas.put(axis, Line::from(Span::styled(text::clock(end_ns), theme::FAINT)).right_aligned());
+    let points = app.history.sample(row, axis.width.into());
+    let upper = area.cut_top(usize::from(area.height).div_ceil(2));
+    chart(canvas, upper, "time", theme::PLAIN.fg(theme::BLUE), &points, |point| point.time);
+    chart(canvas, area, "imbalance", theme::NOTICE, &points, |point| point.gain);
+}
+
+const LABELS: usize = 11;
+
+fn chart(
+    canvas: &mut Canvas,
+    mut area: Rect,
+    name: &str,
+    style: Style,
+    points: &[Option<Point>],
+    of: fn(Point) -> f32,
+) {
+    let values: Vec<_> = points.iter().map(|point| point.map_or(0.0, of)).map(f64::from).collect();
+    let peak = values.iter().copied().fold(0.0, f64::max);
+    // A round top keeps noise looking small.
+    let top = [0.05, 0.1, 0.25, 0.5].into_iter().find(|&top| peak <= top).unwrap_or(1.0);
+    let scale = Span::styled(format!(" 0 to {}", text::percent(100.0 * top)), theme::FAINT);
+    canvas.lines(area.cut_left(LABELS), [Span::styled(format!(" {name}"), style), scale]);
+    let height = f64::from(area.height);
+    let line = |above_floor: u16| {
+        let bar =
+            |value: &f64| theme::level((value / top * height * 8.0).round() / 8.0 - f64::from(above_floor));
+        Span::styled(values.iter().map(bar).collect::<String>(), style)
+    };
+    canvas.lines(area, (0..area.height).rev().map(line));
+}

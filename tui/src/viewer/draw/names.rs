@@ -1,0 +1,69 @@
+//! A row's name in as many columns as there are.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+use unicode_width::UnicodeWidthStr;
+
+use super::fit;
+use crate::analysis::Summary;
+use crate::profile::{Kind, Place};
+use crate::text::{self, printable};
+use crate::viewer::theme;
+
+fn style(kind: Kind) -> Style {
+    match kind {
+        Kind::Program | Kind::Function => theme::PLAIN,
+        Kind::Region => theme::STRONG,
+        Kind::Mpi => theme::PLAIN.fg(theme::PURPLE),
+        _ => theme::PLAIN.fg(theme::TEAL),
+    }
+}
+
+/// What it is and where. The line number is the last thing to go.
+pub fn label(place: &Place, room: usize) -> Vec<Span<'static>> {
+    let title = text::title(place);
+    let Some(whereabouts) = text::whereabouts(place) else {
+        return fit::spans(vec![Span::styled(title, style(place.kind))], room);
+    };
+    let is_tight = title.width() + 1 + whereabouts.width() > room;
+    let title = if is_tight && !place.is_named() { place.kind.name().to_owned() } else { title };
+    let whereabouts = fit::tail(&whereabouts, room.saturating_sub(title.width() + 1).max(room / 2));
+    let mut spans = vec![Span::styled(title, style(place.kind))];
+    spans = fit::spans(spans, room.saturating_sub(whereabouts.width() + 1));
+    spans.push(format!(" {whereabouts}").into());
+    spans
+}
+
+/// With the function that holds a construct, if there is room.
+pub fn full(place: &Place, room: usize) -> Vec<Span<'static>> {
+    let mut spans = label(place, room);
+    if let Some(function) = place.function().filter(|_| place.file.is_some())
+        && fit::width(&spans) + 10 <= room
+    {
+        spans.push(Span::styled(format!(" in {}", printable(function)), theme::FAINT));
+    }
+    fit::spans(spans, room)
+}
+
+/// A row behind up to `count` of its ancestors. The furthest are the first to go.
+pub fn chain(summary: &Summary, index: usize, count: usize, room: usize) -> Vec<Span<'static>> {
+    let mut spans = label(&summary.rows[index].place, room);
+    for (above, rest) in summary.ancestors(index).take(count).zip((0..count).rev()) {
+        let link = format!("{} › ", text::title(&summary.rows[above].place));
+        let left = room.saturating_sub(fit::width(&spans));
+        if link.width() + 2 * usize::from(rest > 0) > left {
+            if left >= 2 {
+                spans.insert(0, Span::styled("… ", theme::FAINT));
+            }
+            break;
+        }
+        spans.insert(0, Span::styled(link, theme::FAINT));
+    }
+    spans
+}
+
+/// How a row is reached: its parent, behind that one's ancestors.
+pub fn path(summary: &Summary, index: usize, room: usize) -> Vec<Span<'static>> {
+    let parent = summary.rows[index].parent.unwrap_or(index);
+    chain(summary, parent, summary.rows[parent].depth.saturating_sub(1), room)
+}

@@ -1,0 +1,84 @@
+//! The selected row as a heat map, with a line for each rank and a cell for each thread.
+
+use omptop_shared::snapshot::State;
+use ratatui::layout::Rect;
+use ratatui::style::Color;
+use ratatui::text::Span;
+
+use super::fit::Cut;
+use super::{Canvas, bars, detail};
+use crate::analysis::{ProcessSummary, Spread};
+use crate::text::{self, duration, or_unknown, printable};
+use crate::viewer::app::{App, View};
+use crate::viewer::theme;
+
+/// From cold to hot. The glyphs say the same as the colours.
+const HEAT: [(char, Color); 8] = {
+    let [a, b, c, d, e, f, g, h] = theme::LEVELS;
+    use theme::{BLUE, GREEN, ORANGE, RED, TEAL};
+    [(a, BLUE), (b, BLUE), (c, TEAL), (d, TEAL), (e, GREEN), (f, GREEN), (g, ORANGE), (h, RED)]
+};
+
+fn cell(share: f64, thickness: usize) -> Span<'static> {
+    let level = theme::level(share);
+    let color = HEAT.iter().find(|(glyph, _)| *glyph == level).map_or(theme::GREY, |&(_, color)| color);
+    Span::styled(level.to_string().repeat(thickness), theme::PLAIN.fg(color))
+}
+
+pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
+    let (summary, metric, Some(row)) = (app.summary(), app.order.metric, app.row()) else { return };
+    detail::heading(canvas, &mut area, app, row);
+    let highest = row.threads(metric).max_ns;
+    let mut legend = vec![Span::styled(format!(" {} 0 ", metric.name()), theme::FAINT)];
+    legend.extend((1..=8).map(|level| cell(f64::from(level) / 8.0, 1)));
+    legend.push(Span::styled(
+        format!(" {}   ranks: {}", duration(highest), spread(row.ranks(metric))),
+        theme::FAINT,
+    ));
+    canvas.put(area.cut_bottom(1), legend);
+
+    let split = |mut line: Rect| {
+        let [rank, host, state, longest] = [12, 13, 7, 8].map(|width| line.cut_left(width));
+        [rank, host, state, longest, line]
+    };
+    for (area, title) in split(area.cut_top(1)).into_iter().zip([" Rank", "Host", "", "   Max", "Threads"]) {
+        canvas.put(area, Span::styled(title, theme::STRONG));
+    }
+    let (values, cursor) = (summary.team_values(row), app.cursor(View::Ranks));
+    let widest = summary.processes.iter().map(|process| process.threads.len()).max().unwrap_or(0).max(1);
+    for (index, area) in canvas.list(area, cursor, summary.processes.len()) {
+        let ([rank, mut host, state, longest, map], process) = (split(area), &summary.processes[index]);
+        canvas.put(rank, format!(" {}", text::process(&process.id())));
+        canvas.put(host.cut_left(12), &*printable(&process.identity.host));
+        canvas.put(state, mark(app, process));
+        if let Some(values) = &values {
+            let start_of = |process| values.partition_point(|value| (value.who.process as usize) < process);
+            let peaks = bars::peaks(&values[start_of(index)..start_of(index + 1)], metric, map.width.into());
+            canvas.put(longest, format!("{:>6}", duration(peaks.iter().copied().max().unwrap_or(0))));
+            let thickness = (usize::from(map.width) / widest).clamp(1, 4);
+            canvas.put(
+                map,
+                peaks.iter().map(|&ns| cell(bars::share(ns, highest), thickness)).collect::<Vec<_>>(),
+            );
+        }
+        if index == cursor.index {
+            canvas.style(Rect { width: state.x - rank.x, ..rank }, theme::SELECTED);
+        }
+    }
+}
+
+fn spread(spread: Spread<u32>) -> String {
+    let [mean, min, max] = [spread.mean_ns, spread.min_ns, spread.max_ns].map(duration);
+    format!("mean {mean}  min {min}  max {max}  diff {}", or_unknown(spread.diff_pct, text::percent))
+}
+
+fn mark(app: &App, process: &ProcessSummary) -> Span<'static> {
+    match process.state {
+        State::Killed { .. } => Span::styled("killed", theme::ALARM),
+        State::Exited if app.picture.status.live => Span::styled("exited", theme::FAINT),
+        _ if app.picture.status.stale_hosts.contains(&process.identity.host) => {
+            Span::styled("stale", theme::ALARM)
+        }
+        _ => Span::default(),
+    }
+}

@@ -1,0 +1,128 @@
+//! Highlighted source, with each line's share of the samples.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::Canvas;
+use super::fit::Cut;
+use crate::text::{self, printable};
+use crate::viewer::app::{App, View};
+use crate::viewer::code::{Highlighted, Listing, Token};
+use crate::viewer::theme;
+
+struct Shown<'a> {
+    app: &'a App,
+    file: &'a str,
+    listing: &'a Listing,
+    /// The index of the line that this is all about.
+    focus: usize,
+}
+
+/// The few lines at the selected row.
+pub fn around(canvas: &mut Canvas, mut area: Rect, app: &App) {
+    if let Some(shown) = open(canvas, &mut area, app) {
+        let first = shown.focus.saturating_sub(usize::from(area.height) / 4);
+        shown.draw(canvas, (first..shown.listing.lines.len()).zip(area.rows()).collect());
+    }
+}
+
+/// The whole file, to scroll in.
+pub fn whole(canvas: &mut Canvas, mut area: Rect, app: &App) {
+    if let Some(shown) = open(canvas, &mut area, app) {
+        let first = app
+            .cursor(View::Source)
+            .first
+            .unwrap_or(shown.focus.saturating_sub(usize::from(area.height) / 3));
+        let lines = canvas.scroll(area, first, shown.listing.lines.len());
+        shown.draw(canvas, lines);
+    }
+}
+
+/// Says what stands in the way, or takes a line off the area for a caveat.
+fn open<'a>(canvas: &mut Canvas, area: &mut Rect, app: &'a App) -> Option<Shown<'a>> {
+    let place = &app.row()?.place;
+    let Some((file, line)) = app.source_line() else {
+        let why = match () {
+            _ if app.picture.status.loading_names => "Names are loading…",
+            _ if place.function().is_some()
+                || app.summary().rows.iter().all(|row| row.place.file.is_none()) =>
+            {
+                "No source line. Build with -g to get files and lines."
+            }
+            _ => "This row has no source line.",
+        };
+        canvas.note(*area, why, theme::FAINT);
+        return None;
+    };
+    let listing = match app.listings.get(file)?.as_ref()? {
+        Ok(listing) => listing,
+        Err(error) => {
+            canvas.note(*area, &printable(&format!("{error:#}")), theme::FAINT);
+            return None;
+        }
+    };
+    let is_newer = place.built_unix_s.is_some_and(|built| listing.modified_unix_s > built);
+    if is_newer || line as usize > listing.lines.len() {
+        let name = text::location(Some(file), None).unwrap_or_default();
+        let caveat = if is_newer { "is newer than the binary".into() } else { format!("has no line {line}") };
+        canvas.put(
+            area.cut_top(1),
+            Span::styled(format!(" {name} {caveat}: lines may have moved"), theme::NOTICE),
+        );
+    }
+    Some(Shown { app, file, listing, focus: (line as usize).saturating_sub(1) })
+}
+
+impl Shown<'_> {
+    fn draw(&self, canvas: &mut Canvas, lines: Vec<(usize, Rect)>) {
+        let digits = lines.last().map_or(0, |(index, _)| (index + 1).to_string().len());
+        let indents = lines.iter().filter_map(|&(index, _)| indent(&self.listing.lines[index]));
+        // Only the pane is short of room. In the view, text that slid sideways while scrolling would distract.
+        let margin = indents.min().filter(|_| self.app.view != View::Source).unwrap_or(0);
+        for (index, area) in lines {
+            let mut spans = Vec::new();
+            if self.app.hot.samples > 0 {
+                spans.push(match self.app.hot.share_of_line(self.file, index as u32 + 1) {
+                    Some(share) => Span::styled(format!(" {:>4}", super::hot::percent(share)), heat(share)),
+                    None => "     ".into(),
+                });
+            }
+            let (marker, style) =
+                if index == self.focus { ('▶', theme::ACCENT) } else { (' ', theme::FAINT) };
+            spans.push(Span::styled(format!(" {:digits$}{marker} ", index + 1), style));
+            let mut skip = margin;
+            spans.extend(self.listing.lines[index].iter().map(|(token, text)| {
+                let blanks = skip.min(text.len() - text.trim_start_matches(' ').len());
+                skip = if blanks == text.len() { skip - blanks } else { 0 };
+                Span::styled(&text[blanks..], style_of(*token))
+            }));
+            canvas.put(area, spans);
+        }
+    }
+}
+
+/// None for a blank line, and for a directive, which stands in the first column by custom.
+fn indent(line: &Highlighted) -> Option<usize> {
+    let code = line.iter().filter(|(token, _)| !matches!(token, Token::Directive | Token::Preprocessor));
+    code.flat_map(|(_, text)| text.chars()).position(|character| character != ' ')
+}
+
+fn heat(share: f64) -> Style {
+    match share {
+        0.2.. => theme::ALARM,
+        0.05.. => theme::NOTICE,
+        _ => theme::FAINT,
+    }
+}
+
+fn style_of(token: Token) -> Style {
+    match token {
+        Token::Plain => theme::PLAIN,
+        Token::Keyword => theme::PLAIN.fg(theme::BLUE),
+        Token::Literal => theme::PLAIN.fg(theme::GREEN),
+        Token::Comment => theme::FAINT,
+        Token::Preprocessor => theme::PLAIN.fg(theme::PURPLE),
+        Token::Directive => theme::STRONG.fg(theme::TEAL),
+    }
+}

@@ -1,0 +1,108 @@
+//! Each thread's life as a stacked bar, where it is right now, and for how long it has been there.
+
+use omptop_shared::snapshot::State;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::fit::Cut;
+use super::states::{self, Group};
+use super::{Canvas, bars, names};
+use crate::analysis::{Activity, Summary, ThreadId, ThreadSummary};
+use crate::text::{self, duration};
+use crate::viewer::app::{App, View};
+use crate::viewer::columns::thread_tag;
+use crate::viewer::theme;
+
+/// The width of one entry among the selected thread's states.
+const ENTRY: usize = 26;
+
+pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
+    let (summary, cursor) = (app.summary(), app.cursor(View::Threads));
+    if let Some((who, thread)) = app.threads().nth(cursor.index).filter(|_| area.height >= 10) {
+        selected(canvas, &mut area, summary, who, thread);
+    }
+    let tag = if summary.processes.len() > 1 { 11 } else { 8 };
+    let bar = (usize::from(area.width).saturating_sub(tag + 40) * 3 / 5).min(80);
+    let split = |mut line: Rect| {
+        let [tag, bar, work, now, time] = [tag, bar, 5, 15, 7].map(|width| line.cut_left(width));
+        [tag, bar, work, now, time, line]
+    };
+    let titles = [" Thread", "States", " Work", "  Now", "   For", "In"];
+    for (area, title) in split(area.cut_top(1)).into_iter().zip(titles) {
+        canvas.put(area, Span::styled(title, theme::STRONG));
+    }
+    let legend_area = area.cut_bottom(1);
+    let visible = canvas.list(area, cursor, summary.thread_count());
+    let first = visible.first().map_or(0, |&(index, _)| index);
+    let mut groups = Vec::new();
+    for ((index, area), (who, thread)) in visible.into_iter().zip(app.threads().skip(first)) {
+        let [tag, bar, work, now, time, place] = split(area);
+        canvas.put(tag, format!(" {}", thread_tag(summary, who)));
+        canvas.put(bar, states::bar(&thread.states, canvas.theme, bar.width.into()));
+        let life_ns = thread.states.sum_ns(|_| true);
+        let useful = text::percent(100.0 * bars::share(thread.states.sum_ns(Activity::is_useful), life_ns));
+        canvas.put(work, Line::from(useful).right_aligned());
+        whereabouts(canvas, [now, time, place], summary, who, thread);
+        if index == cursor.index {
+            canvas.style(tag, theme::SELECTED);
+            canvas.style(work.union(place), theme::SELECTED);
+        }
+        let seen = thread.states.iter().filter(|&(_, ns)| ns > life_ns / 200);
+        groups.extend(seen.map(|(activity, _)| activity));
+    }
+    groups.sort();
+    let mut legend: Vec<Group> = Vec::new();
+    for group in groups.into_iter().map(Group::of) {
+        if !legend.contains(&group) {
+            legend.push(group);
+        }
+    }
+    let theme = canvas.theme;
+    let entry = |group: Group| [group.swatch(theme), Span::styled(format!(" {} ", group.name), theme::FAINT)];
+    canvas.put(legend_area, legend.into_iter().flat_map(entry).collect::<Vec<_>>());
+}
+
+fn whereabouts(
+    canvas: &mut Canvas,
+    [now, time, place]: [Rect; 3],
+    summary: &Summary,
+    who: ThreadId,
+    thread: &ThreadSummary,
+) {
+    let current = thread.current.and_then(|(id, phase)| Some((&summary.rows[summary.find(id)?], phase)));
+    let activity = current.and_then(|(row, phase)| row.activity(phase)).unwrap_or(Activity::Idle);
+    let (state, style) = match summary.processes[who.process as usize].state {
+        State::Exited => return canvas.put(now, Span::styled("  ended", theme::FAINT)),
+        _ if thread.ended => return canvas.put(now, Span::styled("  ended", theme::FAINT)),
+        State::Killed { .. } => ("killed".to_owned(), theme::ALARM),
+        State::Running => (states::name(activity), Group::of(activity).style()),
+    };
+    canvas.put(now, Span::styled(format!("  {state}"), style));
+    canvas.put(time, format!("{:>6}", duration(thread.current_for_ns)));
+    if let Some((row, _)) = current {
+        canvas.put(place, names::full(&row.place, place.width.into()));
+    }
+}
+
+/// Takes as many lines off the bottom as the thread's exact states need.
+fn selected(canvas: &mut Canvas, area: &mut Rect, summary: &Summary, who: ThreadId, thread: &ThreadSummary) {
+    let mut states: Vec<_> = thread.states.iter().filter(|&(_, ns)| ns > 0).collect();
+    states.sort_by_key(|&(_, ns)| std::cmp::Reverse(ns));
+    let across = (usize::from(area.width) / ENTRY).clamp(1, 4);
+    let mut pane =
+        area.cut_bottom(1 + states.len().div_ceil(across).max(3).min(usize::from(area.height) / 2));
+    let mut facts = format!(" · tid {}", thread.tid);
+    if !thread.cpus.is_empty() {
+        facts += &format!(" · may run on CPU {}", thread.cpus);
+    }
+    canvas.rule(pane.cut_top(1), vec![summary.thread_name(who).into(), Span::styled(facts, theme::FAINT)]);
+    let (life_ns, theme) = (thread.states.sum_ns(|_| true), canvas.theme);
+    let entry = |&(activity, ns): &(Activity, u64)| {
+        let share = text::percent(100.0 * bars::share(ns, life_ns));
+        [
+            Group::of(activity).swatch(theme),
+            format!(" {:13}{:>6}{share:>4}", states::name(activity), duration(ns)).into(),
+        ]
+    };
+    canvas.lines(pane, states.chunks(across).map(|line| line.iter().flat_map(entry).collect::<Vec<_>>()));
+}
