@@ -81,15 +81,11 @@ fn a_signal_arrives_once_whether_sent_to_the_launcher_or_its_group() {
 #[test]
 fn the_program_inherits_ignored_signals_and_no_blocked_ones() {
     let lab = Lab::new();
-    let masks = |launcher: &[&str]| {
-        output_of(lab.command("nohup").args(launcher).args([
-            "grep",
-            "-E",
-            "Sig(Blk|Ign)",
-            "/proc/self/status",
-        ]))
-    };
-    assert_eq!(masks(&[OMPTOP, "run", "--"]), masks(&[]));
+    let list = ["env", "--list-signal-handling", "true"];
+    let masks =
+        |launcher: &[&str]| text(&lab.command("nohup").args(launcher).args(list).output().unwrap().stderr);
+    assert!(masks(&[]).contains("HUP"));
+    assert_eq!(masks(&[OMPTOP, "run", "-q", "--"]), masks(&[]));
 }
 
 #[test]

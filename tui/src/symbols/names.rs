@@ -40,11 +40,11 @@ impl Name {
         let outlined = holder.is_some() || OUTLINED_SUFFIXES.iter().any(|mark| suffix.contains(mark));
         let stem = holder.unwrap_or(stem);
 
-        let (text, role) = match (stem, origin) {
-            ("MAIN__" | "MAIN_" | "_QQmain", Origin::Fortran { program: Some(name) }) => {
-                (name.clone(), Role::Main)
-            }
-            ("MAIN__" | "MAIN_" | "_QQmain" | "main", _) => ("main".into(), Role::Main),
+        let is_main = ["MAIN__", "MAIN_", "_QQmain"].contains(&stem);
+        let (text, role) = match origin {
+            // Where it is inlined, a main program goes by its own name.
+            Origin::Fortran { program: Some(name) } if is_main || name == stem => (name.clone(), Role::Main),
+            _ if is_main || stem == "main" => ("main".into(), Role::Main),
             _ => (cpp(stem).unwrap_or_else(|| bare(fortran(stem, origin))), Role::Plain),
         };
         Name { text, role: if outlined { Role::Outlined } else { role } }

@@ -36,9 +36,8 @@ impl Command {
             Command::Reset => process.writer.reset(),
             Command::Print => {
                 if let Ok(snapshot) = process.writer.snapshot() {
-                    Stream::Output.write_if_safe(&arch::with_default_floats(|| {
-                        TimerTable::of(&snapshot).to_string()
-                    }));
+                    Stream::Output
+                        .write_if_safe(&arch::with_default_floats(|| TimerTable::of(&snapshot).to_string()));
                 }
             }
         }

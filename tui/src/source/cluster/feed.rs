@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::hosts::{Host, Hosts};
 use super::link::LONGEST_SILENCE;
+use super::route::Route;
 use super::wire::{Ask, Want};
 use crate::analysis::{Scope, Summary};
 use crate::profile::Profile;
@@ -26,6 +27,10 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    pub fn connect(routes: &[Route], job: String) -> Cluster {
+        Cluster::new(Hosts::connect(routes), job)
+    }
+
     pub(super) fn new(hosts: Hosts, job: String) -> Cluster {
         let request = Request {
             scope: Scope { detail: Some(HashSet::new()), ..Scope::default() },

@@ -58,7 +58,10 @@ impl RemoteJobs {
             );
             bail!("name one of the jobs on those hosts by its process id:{}", jobs.collect::<String>());
         };
-        Ok(Cluster::new(self.hosts.take().unwrap_or_else(|| Hosts::connect(&self.routes.routes)), name))
+        Ok(match self.hosts.take() {
+            Some(hosts) => Cluster::new(hosts, name),
+            None => Cluster::connect(&self.routes.routes, name),
+        })
     }
 }
 

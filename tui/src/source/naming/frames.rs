@@ -6,7 +6,7 @@ use super::mapper::{Mapper, Target};
 use crate::profile::{Kind, Place};
 use crate::symbols::{Frame, Location, Probe, Role};
 
-/// The modules that start `main`, threads and exit handlers.
+/// Its frames, as between `qsort` and a comparison, are not the program's.
 const C_LIBRARY: [&str; 5] = ["libc.so", "libc-2.", "libpthread", "ld-linux", "ld-2."];
 
 pub fn in_c_library(location: &Location) -> bool {
@@ -24,10 +24,7 @@ impl Mapper<'_> {
     /// Steps down through `frames`, which are the first few of `location`'s.
     pub fn enter(&mut self, above: Target, location: &Location, frames: &[Frame]) -> Target {
         if in_c_library(location) {
-            // What called the C library without having a name is a stripped program's `_start`.
-            let started = above.row != above.base && self.tree.ancestry(above.row).nth(1) == Some(above.base);
-            let unnamed = started && self.tree.place(above.row).name.contains("+0x");
-            return Target { row: if unnamed { above.base } else { above.row }, after_libc: true, ..above };
+            return above;
         }
         let mut row = above.row;
         for frame in frames {
@@ -41,14 +38,13 @@ impl Mapper<'_> {
             row = match name.map(|name| name.role) {
                 Some(Role::Outlined) => row,
                 Some(Role::Main) => self.main(above.base, place),
-                None if above.after_libc => row,
-                _ if place.name == "_start" => row,
+                None if above.starts_stack => row,
                 _ => self
                     .fold(row, above.base, |known| (&known.name, &known.file) == (&place.name, &place.file))
                     .unwrap_or_else(|| self.tree.child(row, place)),
             };
         }
-        Target { row, after_libc: false, ..above }
+        Target { row, starts_stack: false, ..above }
     }
 
     /// The function between `row` and `base` that matches.

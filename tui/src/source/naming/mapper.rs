@@ -14,15 +14,15 @@ pub struct Target {
     pub row: u32,
     /// The row under which this node's stack of frames began. Recursion folds no further up.
     pub base: u32,
-    /// The frame above was the C library's, so an unnamed frame here is `main` or a thread's start.
-    pub after_libc: bool,
+    /// A frame below this is the first of its stack: `main` or an outlined body, even if it has no name.
+    pub starts_stack: bool,
     /// The node's time belongs to the row, but its visits and bytes are another profiler's.
     pub time_only: bool,
 }
 
 impl Target {
     pub const fn at(row: u32) -> Target {
-        Target { row, base: row, after_libc: false, time_only: false }
+        Target { row, base: row, starts_stack: true, time_only: false }
     }
 }
 

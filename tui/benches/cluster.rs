@@ -1,0 +1,91 @@
+//! What watching a large job costs the viewer. Each relay is a process of this program with 16 ranks.
+
+mod generated;
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+use std::{env, fs, io, thread};
+
+use omptop::analysis::Scope;
+use omptop::source::cluster::{Cluster, Route, relay};
+use omptop::viewer::{Feed, Request};
+use rustix::time::{ClockId, clock_gettime};
+
+const RANKS_PER_RELAY: u32 = 16;
+const THREADS: u32 = 16;
+const ROWS: u32 = 500;
+const ROWS_ON_SCREEN: usize = 40;
+
+fn main() {
+    if let [_, role, index] = &Vec::from_iter(env::args())[..]
+        && role == "relay"
+    {
+        let first = index.parse::<u32>().unwrap() * RANKS_PER_RELAY;
+        let job = |_: &str| generated::job(first..first + RANKS_PER_RELAY, THREADS, ROWS);
+        return relay::serve(io::stdin().lock(), io::stdout().lock(), job).unwrap();
+    }
+    println!(
+        "{THREADS} threads and {ROWS} rows in each rank. The wall time includes all relays' work on this machine."
+    );
+    println!("relays  ranks  rows in detail  KB per refresh  viewer CPU ms  wall ms  viewer peak MB");
+    for relays in [6, 64] {
+        let mut cluster = connect(relays);
+        for detailed in [0, 1, ROWS_ON_SCREEN] {
+            measure(&mut cluster, relays, detailed);
+        }
+    }
+}
+
+fn connect(relays: u32) -> Cluster {
+    let route = |index: u32| Route {
+        host: format!("node{index}"),
+        words: vec![env::current_exe().unwrap().into(), "relay".into(), index.to_string().into()],
+        slurm_job: None,
+    };
+    Cluster::connect(&Vec::from_iter((0..relays).map(route)), "generated".into())
+}
+
+fn measure(cluster: &mut Cluster, relays: u32, detailed: usize) {
+    let ranks = (relays * RANKS_PER_RELAY) as usize;
+    let mut request =
+        Request { scope: Scope { detail: Some(HashSet::new()), ..Scope::default() }, ..Request::default() };
+    let refresh = |cluster: &mut Cluster, request: &Request| {
+        let stale = cluster.read().unwrap().stale_hosts;
+        cluster.summarise(request).ok().filter(|summary| stale.is_empty() && summary.processes.len() == ranks)
+    };
+    let first = loop {
+        match refresh(cluster, &request) {
+            Some(summary) => break summary,
+            None => thread::sleep(Duration::from_secs(1)),
+        }
+    };
+    request.scope.detail = Some(first.rows.iter().take(detailed).map(|row| row.id).collect());
+    refresh(cluster, &request);
+
+    let (bytes, cpu, mut refreshes) = (cluster.received_bytes(), cpu_ms(), 0.0);
+    let wall = generated::median(|| {
+        let start = Instant::now();
+        assert_eq!(refresh(cluster, &request).expect("a relay fell behind").rows.len(), ROWS as usize);
+        let took = start.elapsed();
+        thread::sleep(Duration::from_secs(1).saturating_sub(took));
+        refreshes += 1.0;
+        took.as_secs_f64() * 1e3
+    });
+    let (kilobytes, cpu) =
+        ((cluster.received_bytes() - bytes) as f64 / 1e3 / refreshes, (cpu_ms() - cpu) / refreshes);
+    println!(
+        "{relays:6} {ranks:6} {detailed:15} {kilobytes:15.0} {cpu:14.0} {wall:8.0} {:15}",
+        peak_megabytes()
+    );
+}
+
+fn cpu_ms() -> f64 {
+    let time = clock_gettime(ClockId::ProcessCPUTime);
+    time.tv_sec as f64 * 1e3 + time.tv_nsec as f64 / 1e6
+}
+
+fn peak_megabytes() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1000
+}

@@ -1,0 +1,68 @@
+//! Real segments with made-up numbers, in which every thread has time in every row.
+
+use std::fs;
+
+use omptop::source::job::Job;
+use omptop_shared::clock::{Clock, Reading};
+use omptop_shared::entry::Entry;
+use omptop_shared::snapshot::{Identity, Node};
+use omptop_shared::writer::Writer;
+use omptop_shared::{Kind, job};
+
+/// A running job of these ranks. Its segments have no name any more, so they end with this process.
+pub fn job(ranks: std::ops::Range<u32>, threads: u32, rows: u32) -> Job {
+    let writers: Vec<_> = ranks.map(|rank| segment(rank, threads, rows)).collect();
+    let mut job = Job::named(job::process_id(std::process::id()));
+    job.scan();
+    writers.iter().for_each(|writer| fs::remove_file(writer.path()).unwrap());
+    job
+}
+
+/// The median of a few measurements.
+pub fn median(mut measure: impl FnMut() -> f64) -> f64 {
+    let mut values: Vec<f64> = (0..9).map(|_| measure()).collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn segment(rank: u32, threads: u32, rows: u32) -> &'static Writer {
+    let identity = Identity {
+        rank: Some(rank),
+        job: job::process_id(std::process::id()),
+        ..job::identity(Default::default())
+    };
+    let writer: &Writer = Box::leak(Writer::create(identity, Clock::System, Reading::now()).unwrap().into());
+    for index in 1..rows {
+        assert!(writer.append(&Entry::Node(node(index))), "/dev/shm is too small");
+    }
+    let mut random = fastrand::Rng::with_seed(rank.into());
+    for thread in 0..threads {
+        let mut now = Clock::System.ticks();
+        let mut lane = writer.new_lane(Some(thread), now).expect("/dev/shm is too small");
+        lane.occupy();
+        let idle = &lane.lane.idle.timers[0];
+        let mut running = idle;
+        for index in 1..rows {
+            let cell = lane.new_cell(index).expect("/dev/shm is too small");
+            cell.visits.add(random.u64(1..100_000));
+            for timer in cell.timers[..2].iter().chain([idle]) {
+                lane.lane.position.switch(running, timer, now);
+                (running, now) = (timer, now + random.u64(1..1_000_000_000));
+            }
+        }
+    }
+    writer
+}
+
+/// Named regions of three parallel regions of two loops each.
+fn node(index: u32) -> Node {
+    let (region, within) = ((index - 1) / 10 * 10 + 1, (index - 1) % 10);
+    let source =
+        format!(";/home/user/model/src/physics_{}.f90;routine_{region};{};7;;", index / 50, index * 9);
+    let (parent, kind, name, source) = match within {
+        0 => (0, Kind::Region, format!("phase_{region}"), None),
+        1 | 4 | 7 => (region, Kind::Parallel, String::new(), Some(source)),
+        _ => (index - (within - 1) % 3, Kind::Loop, "static".into(), Some(source)),
+    };
+    Node { parent, kind, name, source, site: None, outlined: None }
+}
