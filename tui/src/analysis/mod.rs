@@ -15,6 +15,8 @@ mod outline;
 mod process;
 mod row;
 mod team;
+#[cfg(test)]
+pub(crate) mod tests;
 mod wire;
 
 use std::collections::{HashMap, HashSet};

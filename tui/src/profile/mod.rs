@@ -1,11 +1,15 @@
 //! The profile: a whole job as plain data, with names and lines, and nothing derived.
 
+#[cfg(test)]
+pub(crate) mod arbitrary;
 mod check;
 mod encoding;
 pub mod file;
 pub mod generated;
 mod identity;
 mod merge;
+#[cfg(test)]
+mod tests;
 
 use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
 pub use omptop_shared::{Kind, Phase};

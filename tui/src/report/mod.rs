@@ -14,6 +14,8 @@ mod runtime_report;
 mod speedscope;
 mod states;
 mod table;
+#[cfg(test)]
+pub(crate) mod tests;
 mod tree;
 
 use std::collections::HashSet;
