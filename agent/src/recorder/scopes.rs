@@ -92,8 +92,14 @@ impl Recorder {
 
     #[inline(always)]
     pub(super) fn visit(&mut self, seat: Seat, kind: Kind, phase: Phase, id: u64, now: u64) {
-        if seat.has_node { &seat.cell.visits } else { &self.lane.dropped }.add(self.counting);
         self.push(Scope::new(seat, kind, phase, id), now);
+        self.count_visit();
+    }
+
+    /// Counts a visit to the innermost scope.
+    #[inline(always)]
+    pub fn count_visit(&mut self) {
+        if self.top.has_node { &self.top.cell.visits } else { &self.lane.dropped }.add(self.counting);
     }
 
     #[inline(always)]

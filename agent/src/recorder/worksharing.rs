@@ -13,6 +13,8 @@ pub struct Progress {
     pub iterations: u64,
     pub step: i64,
     pub chunks: u64,
+    /// The return address of the latest call into the loop's `ordered` section.
+    pub ordered_at: usize,
     pub first_chunk: std::ops::Range<u64>,
 }
 

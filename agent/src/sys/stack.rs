@@ -1,11 +1,18 @@
 //! Reads the calling thread's stack, and nothing outside it.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
-use std::ops::Range;
 
-#[derive(Clone, Default)]
-pub struct Stack(Range<usize>);
+const FOREIGN_BYTES: usize = 64 << 10;
+
+/// What is known to be mapped of a thread's stack. `pthread_getattr_np` would tell, but it allocates and
+/// locks, and the agent may have been called from inside it by way of the program's `malloc`.
+#[derive(Default)]
+pub struct Stack {
+    lowest: usize,
+    top: usize,
+    /// Roughly where a stack pointer lay that was on another stack, such as a coroutine's.
+    foreign: usize,
+}
 
 /// The part of a stack that is in use, from a live frame upwards.
 #[derive(Clone, Copy)]
@@ -16,31 +23,46 @@ pub struct LiveStack<'a> {
 }
 
 impl Stack {
-    pub fn of_this_thread() -> Stack {
-        let (mut attributes, mut start, mut bytes) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
-        // SAFETY: the attributes are read and destroyed only if they were filled in.
-        unsafe {
-            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-                libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut start, &raw mut bytes);
-                libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            }
+    /// None if `pointer` is not on the thread's own stack.
+    #[inline]
+    pub fn above(&mut self, pointer: usize) -> Option<LiveStack<'_>> {
+        if !(self.lowest..self.top).contains(&pointer) && !self.extend_to(pointer) {
+            return None;
         }
-        Stack(start as usize..start as usize + bytes)
+        let last_word = self.top.checked_sub(pointer + size_of::<usize>())?;
+        Some(LiveStack { start: pointer, last_word, stack: PhantomData })
     }
 
-    /// None on another stack, such as a coroutine's, whose bounds are unknown.
-    #[inline]
-    pub fn above(&self, pointer: usize) -> Option<LiveStack<'_>> {
-        let last_word = self.0.end.checked_sub(pointer + size_of::<usize>())?;
-        (pointer >= self.0.start).then_some(LiveStack { start: pointer, last_word, stack: PhantomData })
+    #[cold]
+    fn extend_to(&mut self, pointer: usize) -> bool {
+        unsafe extern "C" {
+            static __libc_stack_end: usize;
+        }
+        if pointer / FOREIGN_BYTES == self.foreign {
+            return false;
+        }
+        // SAFETY: the loader sets the variable before any library runs, and `msync` only checks the range.
+        super::unnoticed(|| unsafe {
+            // glibc keeps a thread's descriptor at the top of its stack. The first stack is above all others.
+            let descriptor = libc::pthread_self() as usize;
+            let top = if pointer < descriptor { descriptor } else { __libc_stack_end };
+            let start = pointer & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
+            let is_mapped = pointer < top && libc::msync(start as _, top - start, libc::MS_ASYNC) == 0;
+            if is_mapped {
+                (self.lowest, self.top) = (start, top);
+            } else {
+                self.foreign = pointer / FOREIGN_BYTES;
+            }
+            is_mapped
+        })
     }
 }
 
 impl LiveStack<'_> {
     #[inline]
     pub fn word(self, address: usize) -> Option<usize> {
+        let is_inside = address.wrapping_sub(self.start) <= self.last_word;
         // SAFETY: all between a live frame and the top of its stack is mapped.
-        (address.wrapping_sub(self.start) <= self.last_word)
-            .then(|| unsafe { (address as *const usize).read_unaligned() })
+        is_inside.then(|| unsafe { (address as *const usize).read_unaligned() })
     }
 }

@@ -39,7 +39,7 @@ const MAX_RUNTIME_FRAMES: usize = 64;
 /// One thread's unwinder.
 #[derive(Default)]
 pub struct Unwinder {
-    stack: Option<Stack>,
+    stack: Stack,
     known: Cache<Known>,
 }
 
@@ -49,14 +49,14 @@ impl Unwinder {
     }
 
     pub fn forget_stack(&mut self) {
-        self.stack = None;
+        self.stack = Stack::default();
     }
 
     /// Visits up to `depth` of the program's frames from `origin` outwards. The walk ends where an OpenMP
     /// runtime called the program, since what lies beyond is already the path of the enclosing team or task.
     #[inline]
     pub fn walk(&mut self, process: &Process, origin: Origin, depth: usize, mut visit: impl FnMut(Frame)) {
-        let stack = self.stack.get_or_insert_with(|| sys::unnoticed(Stack::of_this_thread)).above(origin.sp);
+        let stack = self.stack.above(origin.sp);
         let (mut registers, mut visited) = (origin, 0);
         for _ in 0..depth + MAX_RUNTIME_FRAMES {
             let known = look_up(&mut self.known, process, registers.pc, stack, registers);
@@ -82,7 +82,7 @@ impl Unwinder {
         origin: Origin,
         return_address: usize,
     ) -> Option<Origin> {
-        let stack = self.stack.get_or_insert_with(|| sys::unnoticed(Stack::of_this_thread)).above(origin.sp);
+        let stack = self.stack.above(origin.sp);
         let mut registers = origin;
         for _ in 0..MAX_RUNTIME_FRAMES {
             let known = look_up(&mut self.known, process, registers.pc, stack, registers);

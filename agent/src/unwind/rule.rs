@@ -53,6 +53,14 @@ pub(super) struct Found {
     pub rule: Option<Rule>,
 }
 
+/// gimli's default builds its tables on the stack first, which a thread's may be too small for.
+struct OnHeap;
+
+impl gimli::UnwindContextStorage<usize> for OnHeap {
+    type Rules = Vec<(gimli::Register, RegisterRule<usize>)>;
+    type Stack = Vec<gimli::UnwindTableRow<usize, Self>>;
+}
+
 type Section<'a> = EhFrame<EndianSlice<'a, NativeEndian>>;
 
 pub(super) fn find(module: &Loaded, address: usize) -> Option<Found> {
@@ -65,7 +73,7 @@ pub(super) fn find(module: &Loaded, address: usize) -> Option<Found> {
     let bases = bases.set_eh_frame(section_at);
     let entry =
         index.table()?.fde_for_address(&section, &bases, address as u64, EhFrame::cie_from_offset).ok()?;
-    let mut context = UnwindContext::new();
+    let mut context = UnwindContext::<usize, OnHeap>::new_in();
     let row = entry.unwind_info_for_address(&section, &bases, &mut context, address as u64).ok()?;
 
     let saved_at = |register| match row.register(register) {

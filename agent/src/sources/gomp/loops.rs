@@ -135,7 +135,10 @@ pub fn start(caught: Caught, shape: Loop) -> Outcome {
 #[inline(always)]
 pub fn next(caught: Caught, next: Next) -> Outcome {
     if next == Next::InTurn {
-        recorder::if_attached(|recorder| recorder.await_turn(caught.site(Kind::Ordered)));
+        recorder::if_attached(|recorder| match recorder.progress().ordered_at {
+            0 => recorder.await_turn(caught.site(Kind::Ordered)),
+            section => recorder.await_turn(Site::new(Kind::Ordered, section)),
+        });
     }
     let outcome = caught.call.forward(caught.target, 2);
     recorder::if_attached(|recorder| {

@@ -185,7 +185,12 @@ fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
         }
         Entry::Acquire(kind, is_named) => caught.between(
             1,
-            |recorder| recorder.enter(caught.site(kind), Phase::Wait, mutex(is_named)),
+            |recorder| {
+                if kind == Kind::Ordered {
+                    recorder.progress().ordered_at = call.return_address();
+                }
+                recorder.enter(caught.site(kind), Phase::Wait, mutex(is_named));
+            },
             |recorder, _| hold(recorder, kind, mutex(is_named)),
         ),
         Entry::Release(kind, is_named) => {

@@ -5,11 +5,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use omptop_shared::Kind;
+use omptop_shared::{Kind, Phase};
 
 use super::RUNTIME;
 use crate::interpose::{Call, Outcome, interpose};
-use crate::recorder::{Caller, Site};
+use crate::recorder::{self, Caller, Site};
 use crate::unwind::Origin;
 use crate::{process, sys};
 
@@ -61,6 +61,8 @@ enum Entry {
     Plain,
     /// Its third argument is the outlined function.
     Fork,
+    /// A doacross loop's wait for an earlier iteration, of which OMPT tells only the end.
+    AwaitIteration,
 }
 
 #[inline(always)]
@@ -74,7 +76,15 @@ fn note(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
     }
     // A tail call may hide the caller's module, but the `ident_t` lies in it.
     let caller = if call.argument(0) == 0 { call.return_address() } else { call.argument(0) };
-    Outcome::jump(FAMILY.library(symbol, caller).function(symbol))
+    let target = FAMILY.library(symbol, caller).function(symbol);
+    if entry != Entry::AwaitIteration {
+        return Outcome::jump(target);
+    }
+    let site = site(Kind::Ordered, call.return_address());
+    recorder::if_attached(|recorder| recorder.enter(site, Phase::Wait, 0));
+    let outcome = call.forward(target, 3);
+    recorder::if_attached(|recorder| recorder.leave(Kind::Ordered, 0));
+    outcome
 }
 
 #[cold]
@@ -96,5 +106,7 @@ interpose! {
     __kmpc_critical | __kmpc_critical_with_hint | __kmpc_ordered => Entry::Plain,
     __kmpc_omp_task | __kmpc_omp_task_with_deps | __kmpc_omp_task_begin_if0 => Entry::Plain,
     __kmpc_taskloop | __kmpc_taskloop_5 | __kmpc_taskgroup => Entry::Plain,
+    __kmpc_taskred_modifier_init | __kmpc_task_reduction_modifier_init => Entry::Plain,
+    __kmpc_doacross_wait => Entry::AwaitIteration,
     __kmpc_omp_taskwait | __kmpc_omp_wait_deps | __kmpc_omp_taskwait_deps_51 => Entry::Plain,
 }
