@@ -3,6 +3,8 @@
 mod clean;
 mod completions;
 mod demo;
+mod diff;
+mod doctor;
 mod list;
 mod man;
 mod paths;
@@ -52,6 +54,10 @@ enum Command {
     List,
     /// Print one report of a running, killed or saved job
     Report(report::Arguments),
+    /// Show what changed between two profiles
+    Diff(diff::Arguments),
+    /// Say what can be recorded here, and how to mend what cannot
+    Doctor(doctor::Arguments),
     /// Print where the agent or the headers are
     Paths(paths::Arguments),
     /// Remove what killed jobs have left in shared memory
@@ -63,6 +69,9 @@ enum Command {
     /// Answer a viewer on another host; --job and --hosts start this
     #[command(hide = true)]
     Relay,
+    /// Start an OpenMP runtime; `doctor` runs this under the agent
+    #[command(hide = true)]
+    Probe { runtime: PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -74,6 +83,9 @@ pub fn main() -> ExitCode {
         Some(Command::Demo(arguments)) => done(demo::run(&arguments)),
         Some(Command::List) => done(list::run()),
         Some(Command::Report(arguments)) => done(report::run(&arguments)),
+        Some(Command::Diff(arguments)) => diff::run(&arguments),
+        Some(Command::Doctor(arguments)) => doctor::run(&arguments),
+        Some(Command::Probe { runtime }) => done(doctor::probe::start(&runtime)),
         Some(Command::Paths(arguments)) => done(paths::run(&arguments)),
         Some(Command::Clean(arguments)) => done(clean::run(&arguments)),
         Some(Command::Completions(arguments)) => done(completions::run(&arguments)),

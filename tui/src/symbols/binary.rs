@@ -7,7 +7,7 @@ use omptop_shared::snapshot::Module;
 
 use super::dwarf::Dwarf;
 use super::elf::Symbol;
-use super::{Elf, Location, Name, Probe, Role, debug_file};
+use super::{Elf, Location, Name, Probe, debug_file};
 
 pub struct Binary {
     module: Module,
@@ -96,7 +96,7 @@ impl Tables {
         // One macro can hold several constructs. Instances of a template differ in their symbols' stems.
         let stem = |address| {
             let symbol = &self.function_at(address)?.name;
-            let outlined = Name::of(symbol, &Default::default()).role == Role::Outlined;
+            let outlined = Name::of(symbol, &Default::default()).is_outlined;
             symbol.split('.').next().filter(|_| outlined && !symbol.contains("_debug__"))
         };
         let twins =

@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use anyhow::Result;
-use object::read::elf::ProgramHeader;
+use object::read::elf::{ElfSymbol64, ProgramHeader};
 use object::{Object, ObjectSymbol};
 
 use super::{Elf, debug_file};
 
 pub struct Inspection {
-    /// It has no dynamic loader, so nothing can be preloaded into it.
+    /// It has no dynamic loader and is no shared library, so nothing can be preloaded into it.
     pub is_static: bool,
     pub has_lines: bool,
-    /// The libraries that it names itself.
-    pub needed: Vec<String>,
+    /// It defines `ompt_start_tool`, and not as a runtime's or sanitizer's weak stand-in.
+    pub is_tool: bool,
     /// It was built with ThreadSanitizer.
     pub checks_races: bool,
 }
@@ -27,17 +27,13 @@ pub fn inspect(program: &Path) -> Result<Inspection> {
         let endian = elf.endian();
         let loader =
             elf.elf_program_headers().iter().any(|header| header.p_type(endian) == object::elf::PT_INTERP);
-        let mut needed = Vec::new();
-        if let Some((entries, strings)) = elf.elf_section_table().dynamic(endian, elf.data())? {
-            let strings = elf.elf_section_table().strings(endian, elf.data(), strings)?;
-            for entry in
-                entries.iter().filter(|entry| entry.d_tag.get(endian) == u64::from(object::elf::DT_NEEDED))
-            {
-                let name = strings.get(entry.d_val.get(endian) as u32).unwrap_or_default();
-                needed.push(String::from_utf8_lossy(name).into_owned());
-            }
-        }
+        let defines = |symbol: &ElfSymbol64<_, _>| symbol.is_definition() && !symbol.is_weak();
+        let is_tool =
+            elf.dynamic_symbols().filter(defines).any(|symbol| symbol.name() == Ok("ompt_start_tool"));
+        let needs_libraries = elf
+            .dynamic_symbols()
+            .any(|symbol| symbol.is_undefined() && symbol.is_global() && !symbol.is_weak());
         let checks_races = elf.dynamic_symbols().any(|symbol| symbol.name() == Ok("__tsan_init"));
-        Ok(Inspection { is_static: !loader, has_lines, needed, checks_races })
+        Ok(Inspection { is_static: !loader && !needs_libraries, has_lines, is_tool, checks_races })
     })
 }

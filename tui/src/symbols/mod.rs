@@ -19,7 +19,7 @@ use binary::Binary;
 pub use dwarf::tidy;
 use elf::Elf;
 pub use inspect::{Inspection, inspect};
-pub use names::{Name, Origin, Role};
+pub use names::{Name, Origin};
 
 /// What an address is, which decides how it is looked up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,16 +6,10 @@ use cpp_demangle::{DemangleOptions, Symbol};
 pub struct Name {
     /// For an outlined function, the name of the one that it was cut from, or empty if the symbol hides it.
     pub text: String,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Plain,
-    /// `main`, or Fortran's main program.
-    Main,
+    /// `text` is `main`, or Fortran's main program.
+    pub is_main: bool,
     /// The compiler made it from a construct's body.
-    Outlined,
+    pub is_outlined: bool,
 }
 
 /// The language of the code that holds a symbol.
@@ -37,17 +31,17 @@ impl Name {
         let symbol = symbol.split('@').next().unwrap_or(symbol);
         let (stem, suffix) = symbol.split_at(symbol.find('.').unwrap_or(symbol.len()));
         let holder = holder(stem);
-        let outlined = holder.is_some() || OUTLINED_SUFFIXES.iter().any(|mark| suffix.contains(mark));
+        let is_outlined = holder.is_some() || OUTLINED_SUFFIXES.iter().any(|mark| suffix.contains(mark));
         let stem = holder.unwrap_or(stem);
 
-        let is_main = ["MAIN__", "MAIN_", "_QQmain"].contains(&stem);
-        let (text, role) = match origin {
+        let is_program = ["MAIN__", "MAIN_", "_QQmain"].contains(&stem);
+        let (text, is_main) = match origin {
             // Where it is inlined, a main program goes by its own name.
-            Origin::Fortran { program: Some(name) } if is_main || name == stem => (name.clone(), Role::Main),
-            _ if is_main || stem == "main" => ("main".into(), Role::Main),
-            _ => (cpp(stem).unwrap_or_else(|| bare(fortran(stem, origin))), Role::Plain),
+            Origin::Fortran { program: Some(name) } if is_program || name == stem => (name.clone(), true),
+            _ if is_program || stem == "main" => ("main".into(), true),
+            _ => (cpp(stem).unwrap_or_else(|| bare(fortran(stem, origin))), false),
         };
-        Name { text, role: if outlined { Role::Outlined } else { role } }
+        Name { text, is_main, is_outlined }
     }
 }
 
@@ -117,33 +111,36 @@ mod tests {
 
     #[test]
     fn symbols_become_bare_names() {
-        use Role::{Main, Outlined, Plain};
-        for (symbol, text, role) in [
-            ("f", "f", Plain),
-            ("smooth.constprop.0.isra.0", "smooth", Plain),
-            ("main.cold", "main", Main),
-            ("memcpy@GLIBC_2.14", "memcpy", Plain),
-            ("smooth._omp_fn.12", "smooth", Outlined),
-            ("main.omp_outlined_debug__.3", "main", Outlined),
-            (".omp_outlined..7", "", Outlined),
-            (".omp_task_entry.", "", Outlined),
-            ("_ZL9CalcForceR6Domain._omp_fn.0", "CalcForce", Outlined),
-            ("_ZN4grid4MeshIdE6smoothIiEEvT_", "grid::Mesh::smooth", Plain),
-            ("_ZN12_GLOBAL__N_14stepEv", "step", Plain),
-            ("_ZN4MeshlsEi", "Mesh::operator<<", Plain),
-            ("_ZZ4stepiENKUliE_clEi", "step::{lambda#1}::operator()", Plain),
-            ("_Z4nameB5cxx11v", "name", Plain),
-            ("__physics_MOD_radiation._omp_fn.0", "radiation", Outlined),
-            ("dgemm_", "dgemm", Plain),
-            ("inner.0", "inner", Plain),
-            ("MAIN__", "main", Main),
-            ("_QMphysicsPradiation..omp_par", "radiation", Outlined),
-            ("physics_mp_radiation_.DIR.OMP.PARALLEL.2", "radiation", Outlined),
-            ("__omp_offloading_fd01_3c2a_add_fields_l5_debug__", "add_fields", Outlined),
-            ("L_smooth_12__par_region0_2_0", "smooth", Outlined),
-            ("__nv_smooth_F1L12_1", "smooth", Outlined),
+        for (symbol, text, is_outlined) in [
+            ("f", "f", false),
+            ("smooth.constprop.0.isra.0", "smooth", false),
+            ("main.cold", "main", false),
+            ("memcpy@GLIBC_2.14", "memcpy", false),
+            ("smooth._omp_fn.12", "smooth", true),
+            ("main.omp_outlined_debug__.3", "main", true),
+            (".omp_outlined..7", "", true),
+            (".omp_task_entry.", "", true),
+            ("_ZL9CalcForceR6Domain._omp_fn.0", "CalcForce", true),
+            ("_ZN4grid4MeshIdE6smoothIiEEvT_", "grid::Mesh::smooth", false),
+            ("_ZN12_GLOBAL__N_14stepEv", "step", false),
+            ("_ZN4MeshlsEi", "Mesh::operator<<", false),
+            ("_ZZ4stepiENKUliE_clEi", "step::{lambda#1}::operator()", false),
+            ("_Z4nameB5cxx11v", "name", false),
+            ("__physics_MOD_radiation._omp_fn.0", "radiation", true),
+            ("dgemm_", "dgemm", false),
+            ("inner.0", "inner", false),
+            ("MAIN__", "main", false),
+            ("_QMphysicsPradiation..omp_par", "radiation", true),
+            ("physics_mp_radiation_.DIR.OMP.PARALLEL.2", "radiation", true),
+            ("__omp_offloading_fd01_3c2a_add_fields_l5_debug__", "add_fields", true),
+            ("L_smooth_12__par_region0_2_0", "smooth", true),
+            ("__nv_smooth_F1L12_1", "smooth", true),
         ] {
-            assert_eq!(Name::of(symbol, &Origin::Unknown), Name { text: text.into(), role }, "{symbol}");
+            assert_eq!(
+                Name::of(symbol, &Origin::Unknown),
+                Name { text: text.into(), is_main: text == "main", is_outlined },
+                "{symbol}"
+            );
         }
     }
 
@@ -161,7 +158,7 @@ mod tests {
         #[test]
         fn no_name_keeps_a_compiler_suffix(stem in "(_Z|__nv_|L_|_Q)?[a-zA-Z0-9_<>()é]{0,20}", number in 0..99) {
             let name = Name::of(&format!("{stem}._omp_fn.{number}"), &Origin::Unknown);
-            prop_assert_eq!(name.role, Role::Outlined);
+            prop_assert!(name.is_outlined);
             prop_assert!(!name.text.contains("._omp_fn"));
         }
     }

@@ -7,7 +7,7 @@ use omptop_shared::snapshot::Node;
 use super::frames::in_c_library;
 use super::mapper::{Mapper, Target, is_frame};
 use crate::profile::{Kind, Place};
-use crate::symbols::{Location, Name, Origin, Probe, Role, tidy};
+use crate::symbols::{Location, Name, Origin, Probe, tidy};
 
 /// What clang notes of a construct when it compiles with `-g`.
 struct Ident<'a> {
@@ -92,7 +92,7 @@ impl Mapper<'_> {
             return row;
         }
         let enclosing = self.tree.place(above.base);
-        if holder.role == Role::Main || enclosing.kind != Kind::Region && matches(enclosing) {
+        if holder.is_main || enclosing.kind != Kind::Region && matches(enclosing) {
             return above.base;
         }
         self.tree.child(

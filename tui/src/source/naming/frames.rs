@@ -4,7 +4,7 @@ use omptop_shared::snapshot::Node;
 
 use super::mapper::{Mapper, Target};
 use crate::profile::{Kind, Place};
-use crate::symbols::{Frame, Location, Probe, Role};
+use crate::symbols::{Frame, Location, Probe};
 
 /// Its frames, as between `qsort` and a comparison, are not the program's.
 const C_LIBRARY: [&str; 5] = ["libc.so", "libc-2.", "libpthread", "ld-linux", "ld-2."];
@@ -35,9 +35,9 @@ impl Mapper<'_> {
                 built_unix_s: location.built_unix_s,
                 ..Place::new(Kind::Function, name.map_or(&location.label, |name| &name.text))
             };
-            row = match name.map(|name| name.role) {
-                Some(Role::Outlined) => row,
-                Some(Role::Main) => self.main(above.base, place),
+            row = match name {
+                Some(name) if name.is_outlined => row,
+                Some(name) if name.is_main => self.main(above.base, place),
                 None if above.starts_stack => row,
                 _ => self
                     .fold(row, above.base, |known| (&known.name, &known.file) == (&place.name, &place.file))

@@ -1,0 +1,72 @@
+//! `omptop doctor`: what can be recorded here, and how to mend what cannot.
+
+mod machine;
+pub mod probe;
+mod program;
+mod runtime;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::{find_program, print};
+use crate::text::printable;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A program to examine; it is not run [default: examine the runtimes that are installed]
+    program: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Good,
+    /// Recording works, with less detail or at more cost.
+    Note,
+    Fault,
+}
+
+struct Check {
+    subject: &'static str,
+    verdict: Verdict,
+    found: String,
+    cure: Option<String>,
+}
+
+impl Check {
+    fn good(subject: &'static str, found: impl Into<String>) -> Check {
+        Check { subject, verdict: Verdict::Good, found: found.into(), cure: None }
+    }
+
+    fn note(subject: &'static str, found: impl Into<String>, cure: impl Into<String>) -> Check {
+        Check { subject, verdict: Verdict::Note, found: found.into(), cure: Some(cure.into()) }
+    }
+
+    fn fault(subject: &'static str, found: impl Into<String>, cure: impl Into<String>) -> Check {
+        Check { verdict: Verdict::Fault, ..Check::note(subject, found, cure) }
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let mut checks = match &arguments.program {
+        Some(name) => {
+            let path = find_program(name).filter(|path| path.is_file());
+            program::examine(&path.with_context(|| format!("there is no program {}", name.display()))?)
+        }
+        None => runtime::installed(),
+    };
+    checks.extend(machine::examine());
+    print(|out| {
+        for Check { subject, verdict, found, cure } in &checks {
+            let verdict = ["ok", "note", "FAULT"][*verdict as usize];
+            writeln!(out, "{verdict:<6} {subject:<14} {}", printable(found))?;
+            if let Some(cure) = cure {
+                writeln!(out, "{:<21} cure: {}", "", printable(cure))?;
+            }
+        }
+        Ok(())
+    })?;
+    let has_fault = checks.iter().any(|check| check.verdict == Verdict::Fault);
+    Ok(if has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
