@@ -68,7 +68,7 @@ pub fn text(diff: &Diff, options: &Options) -> String {
     text
 }
 
-fn heading(summary: &Summary) -> String {
+pub fn heading(summary: &Summary) -> String {
     parts::heading(summary) + &parts::parallel_efficiency(summary)
 }
 
@@ -86,7 +86,7 @@ fn line(diff: &Diff, row: &DiffRow) -> [String; 7] {
     [before, after, text::change(row.change_ns()), change_pct(row), imbalance_before, imbalance_after, label]
 }
 
-fn change_pct(row: &DiffRow) -> String {
+pub fn change_pct(row: &DiffRow) -> String {
     match (row.before, row.after) {
         (None, _) => "new".to_owned(),
         (_, None) => "gone".to_owned(),

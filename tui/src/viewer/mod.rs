@@ -4,6 +4,7 @@
 mod app;
 mod code;
 mod columns;
+mod comparison;
 mod console;
 mod draw;
 mod feed;
@@ -24,6 +25,7 @@ use self::console::Console;
 pub use self::feed::{Feed, Job, Jobs, Request, Status, Window};
 pub use self::options::Options;
 pub use self::terminal::require_terminal;
+use crate::analysis::Diff;
 
 /// Shows one job until the user quits.
 pub fn watch(feed: Box<dyn Feed>, options: &Options) -> Result<()> {
@@ -37,4 +39,9 @@ pub fn pick(jobs: Box<dyn Jobs>, options: &Options) -> Result<()> {
         Some(feed) => watch::run(console, feed, options),
         None => Ok(()),
     }
+}
+
+/// Shows what changed between two profiles until the user quits.
+pub fn compare(diff: &Diff, options: &Options) -> Result<()> {
+    comparison::run(Console::open(options)?, diff)
 }

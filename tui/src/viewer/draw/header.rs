@@ -101,13 +101,20 @@ pub fn efficiency_value(value: f64) -> Span<'static> {
 
 /// All measures if they fit, or else without the factors that are nearly perfect, or else without any.
 fn efficiency(efficiency: &Efficiency, room: usize) -> Vec<Span<'static>> {
+    let is_hybrid = efficiency.openmp.is_some() && efficiency.mpi.is_some();
     let line = |factors_below: f64| {
-        let shown = efficiency.measures().filter(|&(depth, _, value)| depth < 2 || value < factors_below);
-        let measure = |(depth, name, value): (usize, &str, f64)| {
-            let (gap, name) = [(" ", "efficiency"), ("  │ ", name), ("  ", name)][depth.min(2)];
-            [Span::styled(format!("{gap}{name} "), theme::FAINT), efficiency_value(value)]
-        };
-        shown.flat_map(measure).collect::<Vec<_>>()
+        let mut spans = Vec::new();
+        for (depth, name, value) in efficiency.measures() {
+            let words = match depth {
+                0 => " efficiency ".to_owned(),
+                1 if is_hybrid => format!(" │ {name} "),
+                2 if is_hybrid && value < factors_below => format!("  {name} "),
+                2 if !is_hybrid => format!(" {} {name} ", if spans.len() > 2 { '×' } else { '=' }),
+                _ => continue,
+            };
+            spans.extend([Span::styled(words, theme::FAINT), efficiency_value(value)]);
+        }
+        spans
     };
     let mut lines = [f64::INFINITY, 0.95, 0.85, 0.6].into_iter().map(line);
     lines.find(|spans| fit::width(spans) <= room).unwrap_or_else(|| line(0.0))

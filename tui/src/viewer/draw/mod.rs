@@ -2,6 +2,7 @@
 
 mod bars;
 mod canvas;
+mod comparison;
 mod detail;
 mod findings;
 mod fit;
@@ -22,6 +23,7 @@ mod tree;
 mod warnings;
 
 pub use self::canvas::{Canvas, Drawn, Target};
+pub use self::comparison::draw as comparison;
 use self::fit::Cut;
 pub use self::picker::draw as picker;
 use super::app::{App, Pane, View};

@@ -1,0 +1,112 @@
+//! Two profiles side by side: the tree of changes, and all numbers of the selected row before and after.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::fit::{self, Cut};
+use super::{Canvas, Target, bars, footer, header, names};
+use crate::analysis::{Diff, DiffRow, Metric};
+use crate::report::diff::{change_pct, heading};
+use crate::text::{self, duration, or_unknown};
+use crate::viewer::app::Cursor;
+use crate::viewer::columns::{self, COLUMNS, Subject};
+use crate::viewer::comparison::Comparison;
+use crate::viewer::keys::Action;
+use crate::viewer::theme;
+
+const SIDES: [&str; 2] = [" before ", " after  "];
+
+pub fn draw(canvas: &mut Canvas, comparison: &Comparison) {
+    let (mut area, diff) = (canvas.area(), comparison.diff);
+    let hints = [
+        footer::MOVE,
+        (Action::Right, "fold"),
+        (Action::UnfoldAll, "unfold all"),
+        (Action::FoldAll, "fold all"),
+    ];
+    footer::hints_or_message(canvas, area.cut_bottom(1), &hints, &[footer::QUIT], None);
+    canvas.put(area.cut_top(1), vec![header::brand(), Span::styled("  diff", theme::STRONG)]);
+    for (side, summary) in SIDES.into_iter().zip([&diff.before, &diff.after]) {
+        canvas.put(area.cut_top(1), vec![Span::styled(side, theme::FAINT), heading(summary).into()]);
+    }
+    if let Some(&selected) = comparison.lines.get(comparison.index).filter(|_| area.height >= 10) {
+        sides(canvas, area.cut_bottom(4), diff, &diff.rows[selected]);
+    }
+    let numbers = |cells: [&str; 4]| cells.map(|cell| format!("{cell:>8}")).concat() + " ";
+    let titles = numbers(["Before", "After", "Change", "%"]);
+    let half_bar = (usize::from(area.width).saturating_sub(64) / 4).min(20);
+    let name_width = usize::from(area.width).saturating_sub(titles.len() + 2 * half_bar + 2).min(80);
+    canvas.put(area.cut_top(1), Span::styled(format!("{:name_width$}{titles}", " Region"), theme::STRONG));
+    let largest_ns = comparison.largest_change_ns();
+    let cursor = Cursor { index: comparison.index, first: comparison.drawn.first };
+    for (index, mut area) in canvas.list(area, cursor, comparison.lines.len()) {
+        let (row, is_open) = (&diff.rows[comparison.lines[index]], comparison.open[comparison.lines[index]]);
+        let (mut name, values) = (area.cut_left(name_width), area.cut_left(titles.len()));
+        let text = name.union(values);
+        name.cut_left(1 + row.depth.min(name_width / 3));
+        let marker = name.cut_left(2);
+        let glyph = if row.children.is_empty() {
+            ""
+        } else if is_open {
+            "▾"
+        } else {
+            "▸"
+        };
+        canvas.put(marker, Span::styled(glyph, theme::FAINT));
+        canvas.target(marker, Target::Fold(index));
+        canvas.put(name, names::label(&row.place, name.width.into()));
+        let [before, after] = diff.sides(row).map(|side| or_unknown(side, |side| duration(side.time_ns())));
+        let cells = numbers([&before, &after, &text::change(row.change_ns()), &change_pct(row)]);
+        canvas.put(values, Span::styled(cells, style(diff, row)));
+        canvas.put(area, bar(row, largest_ns, half_bar, style(diff, row)));
+        if index == comparison.index {
+            canvas.style(text, theme::SELECTED);
+        }
+    }
+}
+
+/// A change of under 1% of the run gets no colour.
+fn style(diff: &Diff, row: &DiffRow) -> Style {
+    match row.change_ns() as f64 / diff.before.time_ns().max(1) as f64 {
+        0.01.. => theme::PLAIN.fg(theme::RED),
+        ..-0.01 => theme::PLAIN.fg(theme::GREEN),
+        _ => theme::PLAIN,
+    }
+}
+
+/// Faster grows to the left of an axis, and slower to the right.
+fn bar(row: &DiffRow, largest_ns: u64, half: usize, style: Style) -> Vec<Span<'static>> {
+    let length = |ns| (bars::share(ns, largest_ns) * half as f64).round() as usize;
+    let [faster, slower] =
+        [row.before_ns.saturating_sub(row.after_ns), row.after_ns.saturating_sub(row.before_ns)]
+            .map(|ns| "▆".repeat(length(ns)));
+    vec![
+        Span::styled(format!("{faster:>half$}"), style),
+        Span::styled("│", theme::FAINT),
+        Span::styled(slower, style),
+    ]
+}
+
+fn sides(canvas: &mut Canvas, mut area: Rect, diff: &Diff, row: &DiffRow) {
+    let mut title = names::full(&row.place, usize::from(area.width).saturating_sub(4));
+    let earlier = diff.sides(row)[0].map(|before| text::label(&before.place));
+    if let Some(earlier) = earlier.filter(|earlier| *earlier != text::label(&row.place)) {
+        title.push(Span::styled(format!(" · was {earlier}"), theme::FAINT));
+    }
+    canvas.rule(area.cut_top(1), fit::spans(title, area.width.into()));
+    let columns: Vec<_> = columns::applicable(&diff.after).map(|column| &COLUMNS[column]).collect();
+    let titles: String =
+        columns.iter().map(|column| format!(" {:>1$}", column.title, column.width)).collect();
+    canvas.put(area.cut_top(1), Span::styled(format!("{:8}{titles}", ""), theme::STRONG));
+    for ((side, summary), row) in SIDES.into_iter().zip([&diff.before, &diff.after]).zip(diff.sides(row)) {
+        let cell = |column: &&columns::Column| {
+            let value = |row| (column.value)(Subject { summary, row, metric: Metric::Busy }).text();
+            format!(" {:>1$}", or_unknown(row, value), column.width)
+        };
+        canvas.put(
+            area.cut_top(1),
+            vec![Span::styled(side, theme::FAINT), columns.iter().map(cell).collect::<String>().into()],
+        );
+    }
+}
