@@ -113,3 +113,56 @@ fn completions_and_man_pages_cover_the_commands() {
     lab.ask(&["man", "pages"]);
     assert!(fs::read_to_string(lab.path("pages/omptop-run.1")).unwrap().contains("sample"));
 }
+
+#[test]
+fn diff_fails_only_past_its_threshold() {
+    let lab = Lab::new();
+    let program = lab.build("pause.c", Compiler::Gnu);
+    for (name, milliseconds) in [("quick", "100"), ("slow", "1000")] {
+        output_of(lab.omptop(&["run", "-o", name]).arg(&program).arg(milliseconds));
+    }
+    let diff = |before, after| lab.omptop(&["diff", before, after, "--threshold", "50"]).output().unwrap();
+    assert_eq!(
+        [diff("slow", "quick"), diff("quick", "slow"), diff("quick", "none")].map(|at| at.status.code()),
+        [0, 1, 2].map(Some)
+    );
+    assert!(lab.ask(&["diff", "quick", "slow"]).contains("parallel  pause.c"));
+}
+
+/// The exit status, and the lines that are not plain good news.
+fn diagnosis(lab: &Lab, variables: &[(&str, &str)]) -> (i32, String) {
+    let output = lab.omptop(&["doctor", "./pause"]).envs(variables.iter().copied()).output().unwrap();
+    let report = String::from_utf8(output.stdout).unwrap();
+    (output.status.code().unwrap(), report.lines().filter(|line| !line.starts_with("ok")).collect())
+}
+
+#[test]
+fn the_doctor_names_the_runtime_and_its_callbacks() {
+    let lab = Lab::new();
+    lab.build("pause.c", Compiler::Gnu);
+    assert!(lab.ask(&["doctor", "./pause"]).contains("GCC's libgomp"));
+    lab.build("pause.c", Compiler::Clang);
+    let report = lab.ask(&["doctor", "./pause"]);
+    let supported = report.lines().find(|line| line.starts_with("ok") && line.contains("callbacks")).unwrap();
+    assert!(report.contains("LLVM's libomp") && supported.contains("parallel_begin"), "{report}");
+}
+
+#[test]
+fn the_doctor_gives_each_obstacle_its_cure() {
+    let lab = Lab::new();
+    let tool = lab.build_with("other_tool.c", Compiler::Gnu, &["-shared", "-fPIC"]).path;
+    let tool = tool.to_str().unwrap();
+    for (flag, variables, status, cure) in [
+        ("-g0", &[][..], 0, "compile with -g"),
+        ("-static", &[], 1, "without -static"),
+        ("-fsanitize=thread", &[], 1, "without -fsanitize=thread"),
+        ("-g", &[("OMP_TOOL", "disabled")], 1, "unset OMP_TOOL"),
+        ("-g", &[("OMP_TOOL_LIBRARIES", tool)], 0, "separate runs"),
+        ("-g", &[("LD_PRELOAD", tool)], 1, "out of LD_PRELOAD"),
+        ("-g", &[("OMPTOP_CLOCK", "system")], 0, "unset OMPTOP_CLOCK"),
+    ] {
+        lab.build_with("pause.c", Compiler::Gnu, &[flag]);
+        let (found, troubles) = diagnosis(&lab, variables);
+        assert!(found == status && troubles.contains(cure), "{flag} {variables:?}: {found} {troubles}");
+    }
+}

@@ -30,8 +30,12 @@ pub extern "C" fn create(creator: Data, _: usize, task: Data, flags: u32, _: u32
         }
         let site = notes::exact_site(Kind::Task, address).0;
         let TaskNode { node, is_own } = recorder.task_node(site);
-        let is_of_taskloop = site.source == 0 && RUNTIME.holds(address) && RUNTIME.reports_chunks.load(Relaxed) && (recorder.innermost().0 == Kind::Taskloop || creator.is_some_and(is_splitting));
-        let flags = if is_own { HAS_OWN_NODE } else { 0 } | if is_of_taskloop { OF_TASKLOOP | STARTED } else { 0 };
+        let is_of_taskloop = site.source == 0
+            && RUNTIME.holds(address)
+            && RUNTIME.reports_chunks.load(Relaxed)
+            && (recorder.innermost().0 == Kind::Taskloop || creator.is_some_and(is_splitting));
+        let flags =
+            if is_own { HAS_OWN_NODE } else { 0 } | if is_of_taskloop { OF_TASKLOOP | STARTED } else { 0 };
         task.store(u64::from(node) | EXPLICIT | flags, Relaxed);
     });
 }

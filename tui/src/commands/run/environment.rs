@@ -38,7 +38,7 @@ pub struct Settings {
           value_parser = clap::value_parser!(u8).range(..=128))]
     depth: Option<u8>,
     /// What the agent does [default: profile, or events with --log]
-    #[arg(long, env = "OMPTOP_MODE", hide_env_values = true)]
+    #[arg(long, env = "OMPTOP_MODE", hide_env_values = true, ignore_case = true)]
     mode: Option<Mode>,
     /// Write the event log to this file instead of standard error
     #[arg(long, value_name = "PATH")]
