@@ -105,7 +105,7 @@ static void pauses_the_runtime() {
     for (int i = 0; i < 2; i++) {
 #pragma omp parallel num_threads(2) // @paused
         work(10);
-        CHECK(omp_pause_resource_all(omp_pause_hard) == 0);
+        CHECK(i == 1 || omp_pause_resource_all(omp_pause_hard) == 0);
     }
 }
 
