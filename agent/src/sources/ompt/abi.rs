@@ -28,6 +28,8 @@ pub const SET_SOMETIMES: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Callback {
+    ThreadBegin = 1,
+    ThreadEnd = 2,
     ParallelBegin = 3,
     ParallelEnd = 4,
     TaskCreate = 5,

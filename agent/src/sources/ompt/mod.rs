@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod abi;
+mod first_thread;
 mod mutexes;
 mod notes;
 mod sync;
@@ -49,6 +50,8 @@ fn callbacks() -> impl Iterator<Item = (Callback, usize)> {
         (Callback::ParallelBegin, teams::parallel_begin as *const ()),
         (Callback::ParallelEnd, teams::parallel_end as _),
         (Callback::ImplicitTask, teams::implicit_task as _),
+        (Callback::ThreadBegin, first_thread::thread_begin as _),
+        (Callback::ThreadEnd, first_thread::thread_end as _),
         (Callback::Work, work::work as _),
         (Callback::Dispatch, work::dispatch as _),
         (Callback::Masked, work::masked as _),
@@ -103,6 +106,7 @@ extern "C" fn initialize(lookup: Lookup, _device: c_int, _: Data) -> c_int {
         RUNTIME.is_finalized.store(false, Relaxed);
         RUNTIME.start.store(addresses.start, Relaxed);
         RUNTIME.bytes.store(addresses.len(), Relaxed);
+        first_thread::watch(set_callback);
         for (callback, function) in callbacks() {
             let result = call_function(set_callback, [callback as usize, function]) as u32;
             if callback == Callback::Dispatch {

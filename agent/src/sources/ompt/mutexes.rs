@@ -1,11 +1,12 @@
 //! Critical and ordered sections, atomics that fall back on a lock, and locks.
 
+use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 
 use omptop_shared::{Kind, Phase};
 
 use super::abi::{self, mutex};
-use super::{RUNTIME, notes};
+use super::{RUNTIME, first_thread, notes};
 use crate::recorder::{self, Recorder};
 
 #[inline(always)]
@@ -45,6 +46,20 @@ fn hold(recorder: &mut Recorder, kind: Kind, id: u64, address: usize) {
     } else {
         recorder.hold_mutex(notes::site(kind, address), id);
     }
+    if first_thread::has_ended() {
+        leave_unheld(recorder, kind, id);
+    }
+}
+
+#[cold]
+fn leave_unheld(recorder: &mut Recorder, kind: Kind, id: u64) {
+    static WARNING: Once = Once::new();
+    recorder.leave(kind, id);
+    WARNING.call_once(|| {
+        let text = "The thread that first used OpenMP has ended, after which the runtime cannot safely report \
+                    releases. Time inside locks and critical sections counts towards the rows around them.";
+        recorder.process().warn(text.to_owned());
+    });
 }
 
 pub extern "C" fn released(mutex: u32, id: u64, _: usize) {
