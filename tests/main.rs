@@ -6,3 +6,4 @@ mod launcher;
 mod names;
 mod relay;
 pub mod support;
+mod viewer;

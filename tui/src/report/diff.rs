@@ -68,7 +68,7 @@ pub fn text(diff: &Diff, options: &Options) -> String {
     text
 }
 
-pub fn heading(summary: &Summary) -> String {
+fn heading(summary: &Summary) -> String {
     parts::heading(summary) + &parts::parallel_efficiency(summary)
 }
 

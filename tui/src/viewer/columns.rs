@@ -48,12 +48,12 @@ pub const COLUMNS: &[Column] = {
         column("Min", 6, 7, |of| Time(of.row.threads(of.metric).min_ns)),
         column("Max", 6, 9, |of| Time(of.row.threads(of.metric).max_ns)),
         column("Diff", 5, 13, |of| Percent(of.row.threads(of.metric).diff_pct)),
-        column("Gain", 6, 1, |of| Time(of.row.gain_ns())),
-        ranks("R.Mean", 6, 2, |of| Time(of.row.ranks(of.metric).mean_ns)),
-        ranks("R.Min", 6, 3, |of| Time(of.row.ranks(of.metric).min_ns)),
-        ranks("R.Max", 6, 4, |of| Time(of.row.ranks(of.metric).max_ns)),
+        column("Gain", 6, 5, |of| Time(of.row.gain_ns())),
+        ranks("R.Mean", 6, 1, |of| Time(of.row.ranks(of.metric).mean_ns)),
+        ranks("R.Min", 6, 2, |of| Time(of.row.ranks(of.metric).min_ns)),
+        ranks("R.Max", 6, 3, |of| Time(of.row.ranks(of.metric).max_ns)),
         ranks("R.Diff", 6, 11, |of| Percent(of.row.ranks(of.metric).diff_pct)),
-        ranks("R.Slow", 6, 5, |of| Text(or_unknown(of.row.ranks(of.metric).slowest, |rank| rank_tag(of.summary, rank)))),
+        ranks("R.Slow", 6, 4, |of| Text(or_unknown(of.row.ranks(of.metric).slowest, |rank| rank_tag(of.summary, rank)))),
         ranks("Slowest", 8, 10, |of| Text(or_unknown(of.row.threads(of.metric).slowest, |who| thread_tag(of.summary, who)))),
     ]
 };

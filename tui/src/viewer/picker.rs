@@ -73,7 +73,7 @@ impl Picker {
     }
 
     /// Returns the job to open unasked. A killed one never is: its user may be about to start it again.
-    fn update(&mut self, jobs: Vec<Job>) -> Option<Job> {
+    pub fn update(&mut self, jobs: Vec<Job>) -> Option<Job> {
         let pid = self.selected().map(|job| job.pid);
         self.index = jobs.iter().position(|job| Some(job.pid) == pid).unwrap_or(0);
         let mut running = self.jobs.insert(jobs).iter().filter(|job| job.state == State::Running);

@@ -47,6 +47,8 @@ impl Screen {
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer)) -> Result<()> {
+        // Holding the lock makes a panic on another thread wait for the end of the frame.
+        let _whole_frame = io::stdout().lock();
         // Only a panic gives the terminal back behind our back, and its message must stay readable.
         ensure!(TAKEN.load(Ordering::Relaxed), "a thread of the viewer failed");
         self.terminal.draw(|frame| paint(frame.buffer_mut()))?;

@@ -80,7 +80,8 @@ mod tests {
         std::fs::write(folder.path().join("step.c"), "other").unwrap();
         std::fs::write(folder.path().join("ocean/step.c"), b"a\tb\x1b\xff\r\n").unwrap();
         let listing = load("/gone/model/ocean/step.c", &[folder.path().to_owned()]).unwrap();
-        assert_eq!(listing.lines, [[(Token::Plain, "a       b\\u{1b}\u{fffd}".to_owned())]]);
+        let text: String = listing.lines.concat().into_iter().map(|(_, text)| text).collect();
+        assert_eq!(text, "a       b\\u{1b}\u{fffd}");
     }
 
     #[test]

@@ -22,13 +22,21 @@ pub fn peaks(values: &[ThreadValues], metric: Metric, count: usize) -> Vec<u64> 
     values.chunks(values.len().div_ceil(count.max(1)).max(1)).map(peak).collect()
 }
 
+/// The metric to draw bars of. A row that is nothing but waiting, as an MPI call is, has no busy time to show.
+pub fn telling(row: &RowSummary, metric: Metric) -> Metric {
+    let only_waits = row.threads(Metric::Busy).max_ns == 0 && row.threads(Metric::Wait).max_ns > 0;
+    if metric == Metric::Busy && only_waits { Metric::Wait } else { metric }
+}
+
 /// One bar per thread of the team. Empty while the row's detail is on its way.
 pub fn strip(summary: &Summary, row: &RowSummary, metric: Metric, width: usize) -> Span<'static> {
+    let (wanted, metric) = (metric, telling(row, metric));
+    let style = if metric == wanted { cost(summary, row) } else { theme::FAINT };
     let peaks = peaks(&summary.team_values(row).unwrap_or_default(), metric, width);
     let highest = row.threads(metric).max_ns;
     let thickness = (width / summary.thread_count().max(1)).clamp(1, 3);
     let bars = peaks.iter().flat_map(|&ns| std::iter::repeat_n(theme::level(share(ns, highest)), thickness));
-    Span::styled(bars.collect::<String>(), cost(summary, row))
+    Span::styled(bars.collect::<String>(), style)
 }
 
 /// Exactly `width` columns, which stand for `whole`.

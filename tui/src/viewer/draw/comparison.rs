@@ -6,8 +6,8 @@ use ratatui::text::Span;
 
 use super::fit::{self, Cut};
 use super::{Canvas, Target, bars, footer, header, names};
-use crate::analysis::{Diff, DiffRow, Metric};
-use crate::report::diff::{change_pct, heading};
+use crate::analysis::{Diff, DiffRow, Metric, Summary};
+use crate::report::diff::change_pct;
 use crate::text::{self, duration, or_unknown};
 use crate::viewer::app::Cursor;
 use crate::viewer::columns::{self, COLUMNS, Subject};
@@ -64,6 +64,17 @@ pub fn draw(canvas: &mut Canvas, comparison: &Comparison) {
             canvas.style(text, theme::SELECTED);
         }
     }
+}
+
+fn heading(summary: &Summary) -> String {
+    let program = summary.processes.first().map_or("", |process| &process.identity.program);
+    let threads = text::plural(summary.thread_count(), "thread");
+    let efficiency = or_unknown(summary.efficiency().parallel, |share| text::percent(100.0 * share));
+    format!(
+        "{}  {threads}  {}  efficiency {efficiency}",
+        text::printable(program),
+        duration(summary.time_ns())
+    )
 }
 
 /// A change of under 1% of the run gets no colour.

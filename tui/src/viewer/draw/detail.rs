@@ -66,31 +66,33 @@ fn verdict(app: &App, row: &RowSummary) -> Vec<Span<'static>> {
         let style = theme::cost(bars::share(finding.gain_ns, summary.time_ns()));
         return vec![Span::styled(gain, style), format!(": {}", finding.evidence).into()];
     }
-    let (threads, ranks) = (row.threads(Metric::Busy), row.ranks(Metric::Busy));
-    let excess =
-        |max_ns: u64, mean_ns| text::percent(100.0 * bars::share(max_ns.saturating_sub(mean_ns), mean_ns));
-    let mut facts = Vec::new();
-    if let Some(slowest) = ranks.slowest.filter(|_| summary.processes.len() > 1) {
-        let rank = text::process(&summary.processes[slowest as usize].id());
-        facts.push(format!("{rank} is busy {} over the mean", excess(ranks.max_ns, ranks.mean_ns)));
-    }
-    if let Some(slowest) = threads.slowest.filter(|_| row.thread_count() > summary.processes.len() as u64) {
-        let thread = summary.thread_name(slowest);
-        facts.push(format!("{thread} is busy {} over the mean", excess(threads.max_ns, threads.mean_ns)));
-    }
-    if row.gain_ns() > 0 {
+    let metric = bars::telling(row, Metric::Busy);
+    let verb = if metric == Metric::Wait { "waits" } else { "is busy" };
+    let (threads, ranks) = (row.threads(metric), row.ranks(metric));
+    let fact = |who: String, max_ns: u64, mean_ns| {
+        let excess = 100.0 * bars::share(max_ns.saturating_sub(mean_ns), mean_ns);
+        (excess >= 0.5).then(|| format!("{who} {verb} {} over the mean", text::percent(excess)))
+    };
+    let rank = ranks.slowest.map(|rank| text::process(&summary.processes[rank as usize].id()));
+    let has_teams = row.thread_count() > summary.processes.len() as u64;
+    let thread = threads.slowest.filter(|_| has_teams).map(|who| summary.thread_name(who));
+    let mut facts = Vec::from_iter(rank.and_then(|rank| fact(rank, ranks.max_ns, ranks.mean_ns)));
+    facts.extend(thread.and_then(|thread| fact(thread, threads.max_ns, threads.mean_ns)));
+    if metric == Metric::Wait {
+        facts.insert(0, "nothing but waiting".to_owned());
+    } else if row.gain_ns() > 0 {
         facts.push(format!("balanced, this saves {}", duration(row.gain_ns())));
     }
     vec![Span::styled(format!(" {}", facts.join("; ")), theme::FAINT)]
 }
 
-/// Every thread if they fit, and otherwise the busiest and the least busy.
+/// Every thread if they fit, and otherwise those at either extreme.
 fn threads(canvas: &mut Canvas, mut area: Rect, app: &App, row: &RowSummary) {
     let Some(mut values) = app.summary().team_values(row) else { return };
     let (count, height) = (values.len(), usize::from(area.height));
-    let mut gap = None;
+    let (metric, mut gap) = (bars::telling(row, app.order.metric), None);
     if count > height && height > 0 {
-        values.sort_by_key(|value| std::cmp::Reverse(value.ns(Metric::Busy)));
+        values.sort_by_key(|value| std::cmp::Reverse(value.ns(metric)));
         values.drain(height / 2..count - (height - 1 - height / 2));
         gap = Some(height / 2);
     } else if count < height {
@@ -101,7 +103,7 @@ fn threads(canvas: &mut Canvas, mut area: Rect, app: &App, row: &RowSummary) {
     let bar = |(value, tag): (&ThreadValues, &String)| {
         let mut spans = vec![format!(" {tag:tag_width$} ").into()];
         spans.extend(bars::busy_and_wait(value, row, usize::from(area.width).saturating_sub(tag_width + 9)));
-        spans.push(format!(" {:>6}", duration(value.ns(app.order.metric))).into());
+        spans.push(format!(" {:>6}", duration(value.ns(metric))).into());
         spans
     };
     let mut lines: Vec<_> = values.iter().zip(&tags).map(bar).collect();

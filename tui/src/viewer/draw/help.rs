@@ -18,6 +18,7 @@ const TERMS: &[(&str, &str)] = &[
     ("Diff", "100 × (Max - Min) / Mean"),
     ("Gain", "the wall time saved if the row were balanced"),
     ("Threads", "a bar per thread; orange if imbalance costs 2% of the run, red at 10%"),
+    ("Header", "efficiency is useful time over all threads' time; 100% is best for each factor"),
     ("–", "not reported by this runtime"),
     ("Mouse", "click to select, again to open, a title to sort; right goes back"),
 ];

@@ -84,9 +84,6 @@ pub fn in_one_line(app: &App) -> Option<Vec<Span<'static>>> {
         return Some(spans);
     }
     Some(match app.sampling() {
-        _ if app.picture.request.scope.only.is_some() => {
-            vec![faint(" Samples are shown for all ranks together")]
-        }
         _ if !app.picture.status.live => return None,
         Sampling::Off => vec![key(Action::Sample), faint(" samples the hot functions and lines")],
         Sampling::Requested => vec![faint(" Sampling starts at the program's next construct")],

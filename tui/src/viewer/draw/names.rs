@@ -27,7 +27,7 @@ pub fn label(place: &Place, room: usize) -> Vec<Span<'static>> {
     };
     let is_tight = title.width() + 1 + whereabouts.width() > room;
     let title = if is_tight && !place.is_named() { place.kind.name().to_owned() } else { title };
-    let whereabouts = fit::tail(&whereabouts, room.saturating_sub(title.width() + 1).max(room / 2));
+    let whereabouts = fit::tail(&whereabouts, room.saturating_sub(title.width() + 1).max(room / 4));
     let mut spans = vec![Span::styled(title, style(place.kind))];
     spans = fit::spans(spans, room.saturating_sub(whereabouts.width() + 1));
     spans.push(format!(" {whereabouts}").into());

@@ -22,11 +22,13 @@ const HEAT: [(char, Color); 8] = {
 fn cell(share: f64, thickness: usize) -> Span<'static> {
     let level = theme::level(share);
     let color = HEAT.iter().find(|(glyph, _)| *glyph == level).map_or(theme::GREY, |&(_, color)| color);
-    Span::styled(level.to_string().repeat(thickness), theme::PLAIN.fg(color))
+    let gap = usize::from(thickness > 2);
+    Span::styled(level.to_string().repeat(thickness - gap) + &" ".repeat(gap), theme::PLAIN.fg(color))
 }
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
-    let (summary, metric, Some(row)) = (app.summary(), app.order.metric, app.row()) else { return };
+    let (summary, Some(row)) = (app.summary(), app.row()) else { return };
+    let metric = bars::telling(row, app.order.metric);
     detail::heading(canvas, &mut area, app, row);
     let highest = row.threads(metric).max_ns;
     let mut legend = vec![Span::styled(format!(" {} 0 ", metric.name()), theme::FAINT)];

@@ -1,17 +1,22 @@
 //! The tree and the flat view: a name, the columns that fit, and a strip of threads in each line.
 
+use std::ops::RangeInclusive;
+
 use ratatui::layout::Rect;
 use ratatui::text::{Line as Text, Span};
 
 use super::fit::{self, Cut};
 use super::{Canvas, Target, bars, names};
+use crate::analysis::RowSummary;
 use crate::profile::Kind;
 use crate::viewer::app::{App, Cursor, Fold, Line, Node, View};
 use crate::viewer::columns::{self, COLUMNS, Subject};
 use crate::viewer::theme;
 
-/// Columns give way until names have this much room.
-const LEAST_NAME: usize = 26;
+/// Columns give way until names have the room that they need, within these bounds.
+const LEAST_NAME: RangeInclusive<usize> = 22..=33;
+/// What is left of a name however deep its row lies.
+const SHORTEST_NAME: usize = 24;
 /// Beyond this, names only push the numbers away from themselves.
 const LONGEST_NAME: usize = 84;
 
@@ -27,13 +32,17 @@ impl Layout {
         let strip =
             if width < 44 { 0 } else { (3 * threads).clamp(8, (width.saturating_sub(64) / 3).max(8)) };
         let room = width.saturating_sub(strip + 1);
+        // Folded rows count too, so that the columns stay put.
+        let name = |row: &RowSummary| 2 + row.depth + fit::width(&names::label(&row.place, LONGEST_NAME));
+        let longest = app.summary().rows.iter().take(200).map(name).max().unwrap_or(0);
+        let least_name = longest.clamp(*LEAST_NAME.start(), *LEAST_NAME.end());
         let mut columns: Vec<_> = columns::applicable(app.summary()).collect();
         let needed =
             |columns: &[usize]| columns.iter().map(|&column| COLUMNS[column].width + 1).sum::<usize>();
         let importance = |&column: &usize| (Some(column) == app.order.column, COLUMNS[column].importance);
         while let Some(least) = columns.iter().copied().min_by_key(importance) {
             // The least important are worth less than a whole name.
-            let name = if COLUMNS[least].importance < 6 { LEAST_NAME + 12 } else { LEAST_NAME };
+            let name = if COLUMNS[least].importance < 6 { least_name + 12 } else { least_name };
             if columns.len() == 1 || needed(&columns) + name <= room {
                 break;
             }
@@ -61,7 +70,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     let depths = visible.iter().map(|&(index, _)| outline.lines[index].depth);
     // A deep tree gets narrow steps, and then slides to the left.
     let (most_indent, deepest) =
-        (layout.name.saturating_sub(LEAST_NAME - 8).max(3), depths.max().unwrap_or(0));
+        (layout.name.saturating_sub(SHORTEST_NAME).max(4), depths.max().unwrap_or(0));
     let step = if layout.name >= 40 && 2 * deepest <= most_indent { 2 } else { 1 };
     let hidden = deepest.saturating_sub(most_indent).min(outline.line().map_or(0, |line| line.depth));
     for (index, area) in visible {

@@ -1,5 +1,12 @@
 //! Tests of the app and its frames, without a terminal.
 
+mod any_keys;
+mod frames;
+mod history;
+mod model;
+mod rig;
+mod steering;
+
 use proptest::test_runner::{Config, RngSeed};
 
 pub fn seeded(cases: u32) -> Config {

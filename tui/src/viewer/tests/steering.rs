@@ -1,0 +1,149 @@
+//! What keys and clicks do, and what stays put while the numbers move.
+
+use super::model::{FILE, model, work};
+use super::rig::Rig;
+use crate::profile::{Kind, Profile, generated};
+use crate::viewer::Window;
+use crate::viewer::app::{Effect, View};
+use crate::viewer::feeder::Order;
+
+const RADIATION: &str = "parallel  model.f90:3";
+const SMOOTH: &str = "parallel  model.f90:140";
+
+fn without_names(mut profile: Profile) -> Profile {
+    for row in &mut profile.rows[1..] {
+        (row.id.0, row.place.file, row.place.line) = (!row.id.0, None, None);
+    }
+    profile
+}
+
+#[test]
+fn the_hot_path_is_followed_until_the_user_takes_over() {
+    let mut rig = Rig::usual();
+    work(&mut rig.profile, Kind::Parallel, "clouds", 1500);
+    rig.refresh();
+    assert_eq!(rig.selected(), RADIATION, "a row that is only a little hotter");
+    work(&mut rig.profile, Kind::Parallel, "smooth", 6000);
+    rig.refresh();
+    assert_eq!(rig.selected(), SMOOTH);
+    rig.press("↑");
+    work(&mut rig.profile, Kind::Parallel, "radiation", 60_000);
+    rig.refresh();
+    assert_eq!((rig.selected().as_str(), rig.app.tree.index), ("smooth", 2));
+    assert_eq!(rig.press("H").selected(), RADIATION);
+}
+
+#[test]
+fn late_rows_and_late_names_still_open_on_the_hot_path() {
+    let mut rig = Rig::new(Profile::default(), 80, 24);
+    rig.shows("Nothing has been recorded yet");
+    rig.profile = without_names(model(1, 4));
+    rig.refresh();
+    rig.shows("Build with -g").press("↑ ↓");
+    rig.profile = model(1, 4);
+    rig.refresh();
+    assert_eq!(rig.selected(), RADIATION);
+}
+
+#[test]
+fn folding_and_zooming_go_both_ways() {
+    let mut rig = Rig::usual();
+    rig.press("h h").shows("▸ radiation").press("l l");
+    assert_eq!(rig.selected(), RADIATION);
+    rig.press("k k enter").shows("Zoom").hides("ocean").press("esc").shows("ocean");
+    rig.press("g +").shows("雲 \\u{1b}[2J").press("- space").hides("▾ radiation");
+}
+
+#[test]
+fn a_search_opens_folds_and_goes_round() {
+    let mut rig = Rig::usual();
+    rig.press("↑ enter / F90:14");
+    assert_eq!(rig.selected(), SMOOTH);
+    let first = rig.app.row().unwrap().id;
+    assert_ne!(rig.press("enter n").app.row().unwrap().id, first);
+    assert_eq!(rig.press("n").app.row().unwrap().id, first);
+    rig.press("/ quit").shows("no match").press("esc").shows("q quit");
+    assert_eq!(rig.effects, []);
+}
+
+#[test]
+fn sorting_follows_the_column_and_the_metric() {
+    let mut rig = Rig::usual();
+    let second = |rig: &mut Rig| rig.app.tree.lines[1].node.row(rig.app.summary()).place.name.clone();
+    assert_eq!(second(&mut rig), "physics");
+    assert_eq!(second(rig.press("s")), "MPI_Allreduce");
+    assert_eq!(second(rig.click("Max")), "physics");
+    assert_eq!(second(rig.press("m")), "MPI_Allreduce");
+    assert_eq!(rig.selected(), RADIATION);
+}
+
+#[test]
+fn the_mouse_selects_folds_opens_and_switches() {
+    let mut rig = Rig::usual();
+    assert_eq!(rig.click("clouds").selected(), "clouds");
+    rig.click("▸ ocean").shows("model.f90:140").click("ocean").shows("Zoom");
+    assert_eq!(rig.click("Findings").app.view, View::Findings);
+    assert_eq!(rig.click("imbalance").selected(), RADIATION);
+    assert_eq!(rig.click("q quit").effects, [Effect::Quit]);
+}
+
+#[test]
+fn callers_threads_and_flames_lead_to_their_rows() {
+    let mut rig = Rig::usual();
+    rig.press("b / f90:140 enter → G").press("/ f90:140 enter N n ↓ ↓").shows("ice › smooth").press("enter");
+    assert_eq!((rig.app.view, rig.app.row().unwrap().time_ns()), (View::Tree, 300_000_000));
+    assert_eq!(rig.press("t enter").selected(), RADIATION);
+    assert_eq!(rig.press("F ↑ → ↓").selected(), "parallel  model.f90:88");
+}
+
+#[test]
+fn passing_the_flat_view_keeps_the_row() {
+    let mut rig = Rig::usual();
+    assert_eq!((rig.press("tab tab").selected().as_str(), rig.app.view), (RADIATION, View::Row));
+}
+
+#[test]
+fn one_rank_can_be_looked_at_alone() {
+    let mut rig = Rig::new(model(3, 2), 80, 24);
+    rig.press("r enter").shows("only rank 2 of 3").press("[").shows("only rank 1 of 3");
+    rig.press("r").shows("rank 0").press("esc esc").shows("3 ranks");
+}
+
+#[test]
+fn keys_give_orders_only_while_they_can_be_obeyed() {
+    let mut rig = Rig::usual();
+    rig.press("w")
+        .shows("last 5 s")
+        .press("M")
+        .shows("since mark")
+        .press("a p")
+        .shows("PAUSED")
+        .press("p S S");
+    let orders = [Order::Mark, Order::Sample(true), Order::Pause(true), Order::Pause(false), Order::Save];
+    assert_eq!(std::mem::take(&mut rig.effects), orders.map(Effect::Order));
+    rig.status.live = false;
+    rig.refresh();
+    rig.press("M a p").shows("needs a running program").press("w");
+    assert_eq!((rig.effects.len(), rig.app.request().window), (0, Window::Whole));
+}
+
+#[test]
+fn the_editor_opens_at_the_line_in_view_and_a_newer_file_is_flagged() {
+    let mut rig = Rig::usual();
+    rig.hides("newer").press("e c → e");
+    assert_eq!(rig.effects, [3, 5].map(|line| Effect::Edit(FILE.into(), line)));
+    rig.source_modified_unix_s = 11;
+    rig.app.edited(Ok(Default::default()));
+    rig.press("esc").shows("model.f90 is newer than the binary");
+}
+
+#[test]
+fn a_large_job_is_asked_only_for_the_rows_near_the_screen() {
+    let mut rig = Rig::new(generated::generate(0..1, 128, 500), 80, 24);
+    rig.press("g + G");
+    let detailed = rig.app.summary().rows.iter().filter(|row| row.cells.is_some()).count();
+    assert!((10..40).contains(&detailed) && rig.app.row().unwrap().cells.is_some(), "{detailed}");
+    let asked = rig.app.picture.request.clone();
+    assert_eq!(rig.press("pgup").app.picture.request, asked);
+    assert_ne!(rig.press("g").app.picture.request, asked);
+}
