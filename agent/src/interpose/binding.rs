@@ -11,7 +11,7 @@ use std::sync::{OnceLock, PoisonError, RwLock};
 use crate::sys;
 use crate::sys::loader::{self, Loaded, Scope};
 
-const FAMILIES: usize = 4;
+const FAMILIES: usize = 5;
 
 /// The functions of one table, wherever they are defined.
 pub struct Family {
@@ -80,16 +80,34 @@ impl Family {
     /// The library in which code at `caller` would have found `symbol`.
     #[inline(always)]
     pub fn library(&'static self, symbol: impl Into<usize> + Copy, caller: usize) -> &'static Library {
-        self.global(symbol).unwrap_or_else(|| self.local(symbol.into(), caller))
+        self.library_if_any(symbol, caller).unwrap_or_else(|| self.refuse(symbol.into()))
+    }
+
+    /// For functions that a program may probe for, and so may call only because the agent has them.
+    #[inline(always)]
+    pub fn library_if_any(
+        &'static self,
+        symbol: impl Into<usize> + Copy,
+        caller: usize,
+    ) -> Option<&'static Library> {
+        self.global(symbol).or_else(|| self.local(symbol.into(), caller))
+    }
+
+    /// The loader would have refused the program in the same way.
+    #[cold]
+    fn refuse(&self, symbol: usize) -> ! {
+        let name = self.name(symbol).to_string_lossy();
+        sys::say(&format!("the program called {name}, which none of its libraries defines"));
+        std::process::exit(127)
     }
 
     #[inline(never)]
-    fn local(&'static self, symbol: usize, caller: usize) -> &'static Library {
+    fn local(&'static self, symbol: usize, caller: usize) -> Option<&'static Library> {
         let latest = sys::local().callers.0[self.number].get();
         let is_valid =
             |library: &&Library| latest.unloads == loader::unloads() && library.function(symbol) != 0;
         match latest.library.filter(is_valid) {
-            Some(library) if caller.wrapping_sub(latest.start) < latest.bytes => library,
+            Some(library) if caller.wrapping_sub(latest.start) < latest.bytes => Some(library),
             previous => sys::unnoticed(|| self.search(symbol, caller, previous)),
         }
     }
@@ -100,7 +118,7 @@ impl Family {
         symbol: usize,
         caller: usize,
         previous: Option<&'static Library>,
-    ) -> &'static Library {
+    ) -> Option<&'static Library> {
         if self.global.get().is_none() {
             let modules = loader::modules();
             let _ = self
@@ -108,7 +126,7 @@ impl Family {
                 .set(self.look_up(&modules[..loader::initial_count().min(modules.len())], &Scope::NEXT));
         }
         if let Some(library) = self.global(symbol) {
-            return library;
+            return Some(library);
         }
         let unloads = loader::unloads();
         let has_it = |library: &&Library| library.function(symbol) != 0;
@@ -125,17 +143,10 @@ impl Family {
             Some((range, library?)).filter(|_| bindings.unloads == unloads)
         };
         let remembered = known(&self.bindings.read().unwrap_or_else(PoisonError::into_inner));
-        let Some((range, library)) = remembered.or_else(|| self.bind_all(symbol, known)) else {
-            // The loader would have refused the program in the same way.
-            sys::say(&format!(
-                "the program called {}, which none of its libraries defines",
-                self.name(symbol).to_string_lossy()
-            ));
-            std::process::exit(127)
-        };
+        let (range, library) = remembered.or_else(|| self.bind_all(symbol, known))?;
         let latest = Latest { start: range.start, bytes: range.len(), unloads, library: Some(library) };
         sys::local().callers.0[self.number].set(latest);
-        library
+        Some(library)
     }
 
     /// Binds every loaded module, so that workers need not ask the loader. `symbol` decides who has the library.

@@ -5,4 +5,6 @@ pub mod gomp;
 pub mod ompt;
 
 /// For sources that must act before the program starts.
-pub fn at_load() {}
+pub fn at_load() {
+    ompt::log::at_load();
+}

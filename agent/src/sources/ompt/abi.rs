@@ -15,6 +15,14 @@ pub struct Tool {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Dependence {
+    pub variable: u64,
+    pub kind: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
 pub struct Chunk {
     pub start: u64,
     pub iterations: u64,
@@ -35,17 +43,49 @@ pub enum Callback {
     TaskCreate = 5,
     TaskSchedule = 6,
     ImplicitTask = 7,
+    Target = 8,
+    TargetDataOp = 9,
+    TargetSubmit = 10,
     ControlTool = 11,
+    DeviceInitialize = 12,
+    DeviceFinalize = 13,
+    DeviceLoad = 14,
+    DeviceUnload = 15,
     SyncRegionWait = 16,
     MutexReleased = 17,
+    Dependences = 18,
+    TaskDependence = 19,
     Work = 20,
     Masked = 21,
+    TargetMap = 22,
     SyncRegion = 23,
+    LockInit = 24,
+    LockDestroy = 25,
     MutexAcquire = 26,
     MutexAcquired = 27,
     NestLock = 28,
+    Flush = 29,
+    Cancel = 30,
     Reduction = 31,
     Dispatch = 32,
+    TargetEmi = 33,
+    TargetDataOpEmi = 34,
+    TargetSubmitEmi = 35,
+    TargetMapEmi = 36,
+    Error = 37,
+}
+
+impl Callback {
+    /// The form that this callback had in OpenMP 5.0.
+    pub fn replaces(self) -> Option<Callback> {
+        match self {
+            Callback::TargetEmi => Some(Callback::Target),
+            Callback::TargetDataOpEmi => Some(Callback::TargetDataOp),
+            Callback::TargetSubmitEmi => Some(Callback::TargetSubmit),
+            Callback::TargetMapEmi => Some(Callback::TargetMap),
+            _ => None,
+        }
+    }
 }
 
 pub const PARALLEL_LEAGUE: u32 = 0x4000_0000;
@@ -100,4 +140,21 @@ pub mod task {
     pub const EARLY_FULFILL: u32 = 5;
     pub const LATE_FULFILL: u32 = 6;
     pub const TASKWAIT_COMPLETE: u32 = 8;
+}
+
+pub mod target {
+    pub const ENTER_DATA: u32 = 2;
+    pub const EXIT_DATA: u32 = 3;
+    pub const UPDATE: u32 = 4;
+    /// Added to any of these.
+    pub const NOWAIT: u32 = 8;
+}
+
+pub mod data_op {
+    pub const ALLOC: u32 = 1;
+    pub const TO_DEVICE: u32 = 2;
+    pub const FROM_DEVICE: u32 = 3;
+    pub const DELETE: u32 = 4;
+    /// Added to any of these.
+    pub const ASYNC: u32 = 16;
 }

@@ -3,8 +3,10 @@
 
 mod abi;
 mod first_thread;
+pub mod log;
 mod mutexes;
 mod notes;
+mod offload;
 mod sync;
 mod tasks;
 mod teams;
@@ -64,6 +66,10 @@ fn callbacks() -> impl Iterator<Item = (Callback, usize)> {
         (Callback::MutexAcquired, mutexes::acquired as _),
         (Callback::MutexReleased, mutexes::released as _),
         (Callback::NestLock, mutexes::nest_lock as _),
+        (Callback::DeviceInitialize, offload::device_initialize as _),
+        (Callback::TargetEmi, offload::region as _),
+        (Callback::TargetSubmitEmi, offload::kernel as _),
+        (Callback::TargetDataOpEmi, offload::data_operation as _),
         (Callback::ControlTool, super::annotations::control_tool as _),
     ];
     callbacks.into_iter().map(|(callback, function)| (callback, function as usize))
@@ -107,10 +113,18 @@ extern "C" fn initialize(lookup: Lookup, _device: c_int, _: Data) -> c_int {
         RUNTIME.start.store(addresses.start, Relaxed);
         RUNTIME.bytes.store(addresses.len(), Relaxed);
         first_thread::watch(set_callback);
-        for (callback, function) in callbacks() {
+        let set = |callback: Callback, function: usize| {
             let result = call_function(set_callback, [callback as usize, function]) as u32;
             if callback == Callback::Dispatch {
                 RUNTIME.reports_chunks.store(result >= abi::SET_SOMETIMES, Relaxed);
+            }
+            result
+        };
+        if log::is_on() {
+            log::register(set);
+        } else {
+            for (callback, function) in callbacks() {
+                set(callback, function);
             }
         }
         Some(())

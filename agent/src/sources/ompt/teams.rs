@@ -7,9 +7,12 @@ use omptop_shared::{Kind, Phase};
 use super::abi::{self, Data};
 use super::{RUNTIME, notes};
 use crate::recorder::{self, Ticket};
+use crate::sys;
 
 /// Marks the implicit task of a leader. A worker's end comes late, and with no reliable number.
 const LEADER: u64 = 1;
+/// Marks the team of the hidden helper threads, which join the profile only when they run a task. No ticket is so small.
+const HELPERS: u64 = 1;
 
 fn kind_of(flags: u32) -> Kind {
     if flags & abi::PARALLEL_LEAGUE == 0 { Kind::Parallel } else { Kind::Teams }
@@ -17,7 +20,10 @@ fn kind_of(flags: u32) -> Kind {
 
 pub extern "C" fn parallel_begin(_: Data, _: usize, region: Data, _: u32, flags: u32, address: usize) {
     // A team that the runtime opens for itself, outside all others, is that of its hidden helper threads.
-    if RUNTIME.holds(address) && recorder::as_worker(|recorder| recorder.is_idle()) != Some(false) {
+    if RUNTIME.holds(address) && recorder::if_attached(|recorder| recorder.is_idle()) != Some(false) {
+        if !sys::local().attached.replace(true) {
+            region.inspect(|region| region.store(HELPERS, Relaxed));
+        }
         return;
     }
     let ticket = recorder::with(|recorder| {
