@@ -42,9 +42,9 @@ fn hash(name: &[u8]) -> u64 {
 }
 
 impl Recorder {
-    /// Gives the id that `end_region_by_id` takes.
+    /// A region that `leave(Kind::Region, tag)` ends if it has a tag, and otherwise `end_region`.
     #[inline(always)]
-    pub fn begin_region(&mut self, name: impl Name) -> u64 {
+    pub fn begin_region(&mut self, name: impl Name, tag: Option<u64>) {
         let now = self.now();
         let key = self.child_key(address_key(name));
         let (seat, id) = match self.seats.literal_children.get(key) {
@@ -52,9 +52,8 @@ impl Recorder {
             None => self.region_by_content(name.bytes(), key),
         };
         if self.has_room() {
-            self.visit(seat, Kind::Region, Phase::Work, id, now);
+            self.visit(seat, Kind::Region, Phase::Work, tag.unwrap_or(id), now);
         }
-        id
     }
 
     #[inline(always)]
@@ -70,11 +69,6 @@ impl Recorder {
         } else {
             self.end_region_out_of_turn(name.bytes(), id);
         }
-    }
-
-    /// For interfaces whose ends carry no name, and whose ranges may overlap.
-    pub fn end_region_by_id(&mut self, id: u64) {
-        self.leave(Kind::Region, id);
     }
 
     #[inline(never)]

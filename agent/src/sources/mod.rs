@@ -6,5 +6,6 @@ pub mod ompt;
 
 /// For sources that must act before the program starts.
 pub fn at_load() {
+    annotations::offer_as_tool();
     ompt::log::at_load();
 }

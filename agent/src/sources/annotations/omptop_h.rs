@@ -1,33 +1,11 @@
 //! The functions that `omptop.h` and `omptop.f90` look up. Programs are built against these names and types.
-#![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::c_int;
 use std::ptr::NonNull;
 
+use super::c_name::CName;
 use super::commands::Command;
 use crate::recorder::{self, Name};
-
-/// Text that ends in a null byte and stays as it is during the call that passed it.
-#[repr(transparent)]
-#[derive(Clone, Copy)]
-pub struct CName(NonNull<c_char>);
-
-impl Name for CName {
-    #[inline(always)]
-    fn address(self) -> usize {
-        self.0.as_ptr() as usize
-    }
-
-    #[inline(always)]
-    fn stated_length(self) -> usize {
-        0
-    }
-
-    fn bytes(&self) -> &[u8] {
-        // SAFETY: as the type says.
-        unsafe { CStr::from_ptr(self.0.as_ptr()) }.to_bytes()
-    }
-}
 
 /// Fortran's text: so many bytes, padded with blanks or cut short by a null byte.
 #[derive(Clone, Copy)]
@@ -60,7 +38,7 @@ impl Name for FortranName<'_> {
 
 #[unsafe(no_mangle)]
 extern "C" fn omptop_agent_begin(name: Option<CName>) {
-    name.map(|name| recorder::with(|recorder| recorder.begin_region(name)));
+    name.map(|name| recorder::with(|recorder| recorder.begin_region(name, None)));
 }
 
 #[unsafe(no_mangle)]
@@ -72,7 +50,7 @@ extern "C" fn omptop_agent_end(name: Option<CName>) {
 unsafe extern "C" fn omptop_agent_begin_padded(text: Option<NonNull<u8>>, length: usize) {
     // SAFETY: `omptop.f90` passes a character argument with its length.
     let name = unsafe { FortranName::new(text, length) };
-    recorder::with(|recorder| recorder.begin_region(name));
+    recorder::with(|recorder| recorder.begin_region(name, None));
 }
 
 #[unsafe(no_mangle)]
