@@ -3,6 +3,7 @@
 ! SPDX-License-Identifier: MIT OR Apache-2.0
 module omptop
   use, intrinsic :: iso_c_binding
+  use, intrinsic :: iso_fortran_env, only: output_unit
   implicit none
   private
   public :: omptop_begin, omptop_end, omptop_print, omptop_reset, omptop_pause, omptop_resume
@@ -59,8 +60,10 @@ contains
     call command(2_c_int)
   end subroutine
 
-  ! Writes the table of regions to standard output, past Fortran's own buffer.
+  ! Writes the table of regions to standard output.
   recursive subroutine omptop_print()
+    integer :: ignored
+    flush(output_unit, iostat=ignored)
     call command(3_c_int)
   end subroutine
 

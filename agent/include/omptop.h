@@ -5,6 +5,12 @@
 #ifndef OMPTOP_H
 #define OMPTOP_H
 
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wold-style-cast"
+#pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
+#endif
+
 #if defined(OMPTOP_DISABLE) || !defined(__linux__)
 #define OMPTOP_CALL_(symbol, type, argument) (void)(argument)
 #else
@@ -41,10 +47,14 @@ static __inline__ void omptop_command_(int command) { OMPTOP_CALL_("omptop_agent
 /* These act on the whole process. Any one thread may call them, with no barrier. */
 static __inline__ void omptop_resume(void) { omptop_command_(1); }
 static __inline__ void omptop_pause(void) { omptop_command_(2); }
-/* Writes the table of regions to standard output, past the buffers of stdio and iostream. */
+/* Writes the table of regions to standard output. */
 static __inline__ void omptop_print(void) { omptop_command_(3); }
 /* Sets all counters to zero. Open regions stay open. */
 static __inline__ void omptop_reset(void) { omptop_command_(64); }
+
+#if defined(__cplusplus) && defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
 
 #ifdef __cplusplus
 extern "C++" {

@@ -41,12 +41,22 @@ impl Command {
             Command::Reset => process.writer.reset(),
             Command::Print => {
                 if let Ok(snapshot) = process.writer.snapshot() {
+                    flush_stdio();
                     Stream::Output
                         .write_if_safe(&arch::with_default_floats(|| TimerTable::of(&snapshot).to_string()));
                 }
             }
         }
     }
+}
+
+/// What the program has printed comes before the table.
+fn flush_stdio() {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library's own stream stays valid, even once it is closed.
+    unsafe { libc::fflush(stdout) };
 }
 
 /// Gives `omp_control_tool_success` or `omp_control_tool_ignored`.

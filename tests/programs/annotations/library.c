@@ -1,0 +1,2 @@
+#include <omptop.h>
+void begin_in_library(void) { omptop_begin("shared"); }
