@@ -52,8 +52,7 @@ impl Live {
             Window::Recent => &self.history[0].1,
             Window::SinceMark => &self.mark,
         };
-        // Gives the old cells' memory to the new ones.
-        self.profile = Profile::default();
+        self.namer.recycle(std::mem::take(&mut self.profile));
         self.profile = self.job.profile(&mut self.namer, start, Some(Instant::now() + patience));
     }
 

@@ -19,7 +19,7 @@ pub fn callbacks(runtime: &Path) -> Result<Vec<(String, bool)>> {
 }
 
 fn registration(line: &str) -> Option<(String, bool)> {
-    let (name, result) = line.split_once("register ")?.1.split_once(": ")?;
+    let (name, result) = line.split_once("register ")?.1.split_once(' ')?;
     Some((name.to_owned(), result == "always" || result.starts_with("sometimes")))
 }
 

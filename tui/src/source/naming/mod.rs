@@ -13,7 +13,7 @@ use std::time::Instant;
 
 use omptop_shared::snapshot::{Catalog, Identity, Snapshot};
 
-use crate::profile::{ProcessId, Profile};
+use crate::profile::{Cell, ProcessId, Profile, RowId};
 use crate::symbols::{ModuleId, Probe, Symbols};
 use mapper::{Mapper, Target};
 use tree::Tree;
@@ -34,6 +34,8 @@ pub struct Namer {
     hints: BTreeSet<Arc<str>>,
     /// Some nodes were mapped while names were still to come.
     provisional: bool,
+    /// The memory of an earlier profile's cells. Fresh pages would cost more than filling them does.
+    spare: HashMap<RowId, Vec<Cell>>,
 }
 
 #[derive(Default)]
@@ -68,6 +70,10 @@ impl Namer {
             self.mapper(&whole.identity, &whole.catalog).map_new_nodes();
         }
         self.fill(&readings)
+    }
+
+    pub fn recycle(&mut self, profile: Profile) {
+        self.spare = profile.rows.into_iter().map(|row| (row.id, row.cells)).collect();
     }
 
     pub fn is_loading(&self) -> bool {

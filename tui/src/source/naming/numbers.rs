@@ -19,6 +19,8 @@ impl Namer {
         let mut profile = Profile { rows: self.tree.rows.clone(), ..Profile::default() };
         let uses = self.uses(readings);
         for (row, &uses) in profile.rows.iter_mut().zip(&uses) {
+            row.cells = self.spare.remove(&row.id).unwrap_or_default();
+            row.cells.clear();
             row.cells.reserve_exact(uses);
         }
         for (index, reading) in readings.iter().enumerate() {
