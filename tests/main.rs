@@ -4,6 +4,7 @@ mod annotations;
 mod cluster;
 mod commands;
 mod event_log;
+mod findings;
 mod launcher;
 mod names;
 mod offload;

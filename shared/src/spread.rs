@@ -23,11 +23,24 @@ pub struct Spread<Who> {
     pub slowest: Option<Who>,
 }
 
-impl<Who: Copy + Ord> Tally<Who> {
-    #[inline]
+impl<Who: Copy + Default + Ord> Tally<Who> {
     pub fn add(&mut self, who: Who, ns: u64) {
-        let above_zero = u64::from(ns > 0);
-        self.merge(&Tally { above_zero, sum_ns: ns.into(), min_ns: ns, max_ns: ns, slowest: who });
+        self.merge(&Tally::of(&[ns], |&ns| ns, |_| who));
+    }
+
+    /// The times of `items`, which are in the order of their owners.
+    #[inline]
+    pub fn of<Item>(items: &[Item], ns: impl Fn(&Item) -> u64, who: impl Fn(&Item) -> Who) -> Self {
+        // This is the inner loop of a refresh, so it has no branch. A zero wraps around and is no minimum.
+        let (mut above_zero, mut sum_ns, mut below_min_ns, mut max_ns) = (0, 0, u64::MAX, 0);
+        for ns in items.iter().map(&ns) {
+            above_zero += u64::from(ns > 0);
+            sum_ns += u128::from(ns);
+            below_min_ns = below_min_ns.min(ns.wrapping_sub(1));
+            max_ns = max_ns.max(ns);
+        }
+        let slowest = items.iter().find(|item| ns(item) == max_ns).map(who).unwrap_or_default();
+        Tally { above_zero, sum_ns, min_ns: below_min_ns.wrapping_add(1), max_ns, slowest }
     }
 
     #[inline]

@@ -2,14 +2,12 @@
 
 use std::ops::Range;
 
-use omptop_shared::spread::{Tally, mean};
+use omptop_shared::spread::mean;
 
-use super::row::{Sums, add_known, hottest};
-use super::team::Members;
-use super::{
-    Activity, Metric, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadValues, flat, outline,
-};
-use crate::profile::{Cell, Kind, Phase, Profile};
+use super::row::hottest;
+use super::sums::{Sums, add_values};
+use super::{Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadValues, flat, outline};
+use crate::profile::{Cell, Phase, Profile};
 
 pub(super) fn summarise(profile: &Profile, scope: &Scope) -> Summary {
     let chosen = chosen_processes(profile, scope);
@@ -127,7 +125,7 @@ impl Pass<'_> {
         let (parent, kind, team) = (row.parent, row.place.kind, row.team.unwrap_or(index));
         let mut sums = Sums::default();
         let gains = &mut self.gains[index];
-        tally(&mut sums, kind, &values, &self.rows[team].members, |process, excess_ns| {
+        sums.add_processes(kind, &values, &self.rows[team].members, |process, excess_ns| {
             gains.push(Gain { process, excess_ns, barrier_ns: 0 });
         });
         self.rows[index].sums = sums;
@@ -163,7 +161,7 @@ impl Pass<'_> {
             }
             // Outside a team, the others that have time in the subtree do not share the row's own time.
             let threads = match self.rows[index].team {
-                Some(_) => self.rows[team].members.of_process(process).iter().map(|span| span.len()).sum(),
+                Some(_) => self.rows[team].members.len_in(process),
                 None => cells.len() as u64,
             };
             let mean_ns = phase_ns.map(|sum| mean(sum, threads));
@@ -207,67 +205,5 @@ fn find_gain(gains: &[Gain], process: u32) -> Option<usize> {
 fn add_barrier_wait(gains: &mut [Gain], process: u32, ns: u64) {
     if let Some(found) = find_gain(gains, process) {
         gains[found].barrier_ns = gains[found].barrier_ns.saturating_add(ns);
-    }
-}
-
-/// Adds one list of values to another. Both are in the order of their threads.
-pub(super) fn add_values(sums: &mut Vec<ThreadValues>, more: impl Iterator<Item = ThreadValues>) {
-    let known = sums.len();
-    let mut at = 0;
-    for value in more {
-        if at < known && sums[at].who != value.who {
-            at += sums[at..known].partition_point(|sum| sum.who < value.who);
-        }
-        if at < known && sums[at].who == value.who {
-            sums[at].add(&value);
-            at += 1;
-        } else {
-            sums.push(value);
-        }
-    }
-    if known > 0 && sums.len() > known {
-        sums.sort_by_key(|sum| sum.who);
-    }
-}
-
-/// Adds each process's values to a row's sums, and tells its excess.
-pub(super) fn tally(
-    sums: &mut Sums,
-    kind: Kind,
-    values: &[ThreadValues],
-    members: &Members,
-    mut tell_excess: impl FnMut(u32, u64),
-) {
-    for values in values.chunk_by(|one, next| one.who.process == next.who.process) {
-        let process = values[0].who.process;
-        let spans = members.of_process(process);
-        let team_size = spans.iter().map(|span| span.len()).sum();
-        let mut threads = [Tally::<u32>::default(); 4];
-        let (mut time_ns, mut all_visits, mut most_visits) = (0, 0u64, 0);
-        let mut spans = spans.iter().peekable();
-        for value in values {
-            time_ns = value.total_ns.max(time_ns);
-            all_visits = all_visits.saturating_add(value.visits);
-            most_visits = value.visits.max(most_visits);
-            sums.amount = add_known(sums.amount, value.amount);
-            while spans.next_if(|span| span.last < value.who.thread).is_some() {}
-            if spans.peek().is_some_and(|span| span.contains(value.who.thread)) {
-                for metric in Metric::ALL {
-                    threads[metric as usize].add(value.who.thread, value.ns(metric));
-                }
-            }
-        }
-        for (metric, threads) in threads.iter().enumerate() {
-            sums.threads[metric].merge(&threads.renamed(|thread| ThreadId { process, thread }));
-            sums.ranks[metric].add(process, mean(threads.sum_ns(), team_size));
-        }
-        let busy = threads[Metric::Busy as usize].spread(team_size);
-        let excess_ns = busy.max_ns - busy.mean_ns;
-        sums.time_ns += u128::from(time_ns);
-        sums.excess_ns += u128::from(excess_ns);
-        sums.all_visits = sums.all_visits.saturating_add(all_visits);
-        let runs_on_one_thread = matches!(kind, Kind::Task | Kind::Single);
-        sums.visits = sums.visits.max(if runs_on_one_thread { all_visits } else { most_visits });
-        tell_excess(process, excess_ns);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::build::{add_values, tally};
+use super::sums::add_values;
 use super::{RowSummary, Scope, Summary, ThreadValues};
 use crate::profile::{Place, RowId};
 
@@ -47,7 +47,7 @@ impl Builder {
 
     pub fn finish(self, scope: &Scope) -> Vec<RowSummary> {
         let finish = |(mut row, values): (RowSummary, Vec<_>)| {
-            tally(&mut row.sums, row.place.kind, &values, &row.members, |_, _| {});
+            row.sums.add_processes(row.place.kind, &values, &row.members, |_, _| {});
             row.cells = scope.wants_detail(&row).then_some(values);
             row
         };

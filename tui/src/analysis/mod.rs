@@ -14,6 +14,7 @@ mod merge;
 mod outline;
 mod process;
 mod row;
+mod sums;
 mod team;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -65,19 +65,15 @@ impl ProcessSummary {
         self.threads.iter().map(|thread| thread.states.sum_ns(&chosen) as f64).sum()
     }
 
-    /// The thread time at the process's disposal. A worker counts from the start of the process, because
-    /// its CPU was idle before the first parallel region too. A thread that has ended counts for its life.
+    /// The thread time at the process's disposal. A worker counts for the whole run, because its CPU was idle
+    /// before the first parallel region too.
     pub fn capacity_ns(&self) -> f64 {
-        let time = |thread: &ThreadSummary| {
-            let life_ns = thread.states.sum_ns(|_| true);
-            if thread.ended { life_ns } else { life_ns.max(self.elapsed_ns) }
-        };
-        self.threads.iter().map(|thread| time(thread) as f64).sum()
+        self.threads.iter().map(|thread| thread.states.sum_ns(|_| true).max(self.elapsed_ns) as f64).sum()
     }
 
-    /// How many threads the process has on average, by `capacity_ns`.
-    pub fn width(&self) -> f64 {
-        (self.capacity_ns() / self.elapsed_ns.max(1) as f64).max(1.0)
+    /// How many threads the process has, as a divisor.
+    pub(super) fn width(&self) -> f64 {
+        self.threads.len().max(1) as f64
     }
 
     /// What the threads' other states leave of `capacity_ns`.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use omptop_shared::spread::{Spread, Tally, mean};
+use omptop_shared::spread::{Spread, mean};
 use serde::{Deserialize, Serialize};
 
+use super::sums::{Sums, add_known};
 use super::team::Members;
 use super::{Activity, ThreadId};
 use crate::profile::{Kind, Phase, Place, RowId, Spot};
@@ -124,47 +125,6 @@ pub struct RowSummary {
     pub(super) process_count: u64,
     #[serde(skip)]
     pub(super) activities: Option<[Activity; 4]>,
-}
-
-/// What a row keeps of its processes. Each field merges by sum or maximum.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Sums {
-    /// By `Metric`.
-    pub threads: [Tally<ThreadId>; 4],
-    pub ranks: [Tally<u32>; 4],
-    /// Of each process's largest total.
-    pub time_ns: u128,
-    pub gain_ns: u128,
-    /// Of how much longer each process's busiest thread is busy than its mean.
-    pub excess_ns: u128,
-    /// Of each process's mean over the team of its self time, by `Phase`.
-    pub phase_ns: [u128; 4],
-    pub all_visits: u64,
-    /// The most in any process.
-    pub visits: u64,
-    pub amount: Option<u64>,
-    pub whole_amount: u64,
-}
-
-impl Sums {
-    pub fn merge(&mut self, other: &Sums) {
-        self.threads.iter_mut().zip(&other.threads).for_each(|(mine, theirs)| mine.merge(theirs));
-        self.ranks.iter_mut().zip(&other.ranks).for_each(|(mine, theirs)| mine.merge(theirs));
-        self.time_ns = self.time_ns.saturating_add(other.time_ns);
-        self.gain_ns = self.gain_ns.saturating_add(other.gain_ns);
-        self.excess_ns = self.excess_ns.saturating_add(other.excess_ns);
-        self.phase_ns =
-            std::array::from_fn(|phase| self.phase_ns[phase].saturating_add(other.phase_ns[phase]));
-        self.all_visits = self.all_visits.saturating_add(other.all_visits);
-        self.visits = self.visits.max(other.visits);
-        self.amount = add_known(self.amount, other.amount);
-        self.whole_amount = self.whole_amount.saturating_add(other.whole_amount);
-    }
-}
-
-#[inline]
-pub(super) fn add_known(first: Option<u64>, second: Option<u64>) -> Option<u64> {
-    second.map(|second| second.saturating_add(first.unwrap_or(0))).or(first)
 }
 
 impl RowSummary {

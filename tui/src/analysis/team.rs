@@ -16,11 +16,6 @@ impl Span {
     pub fn len(&self) -> u64 {
         u64::from(self.last - self.first) + 1
     }
-
-    #[inline]
-    pub fn contains(&self, thread: u32) -> bool {
-        (self.first..=self.last).contains(&thread)
-    }
 }
 
 /// Spans in order, with gaps between them.
@@ -30,6 +25,10 @@ pub(super) struct Members(pub Vec<Span>);
 impl Members {
     pub fn len(&self) -> u64 {
         self.0.iter().map(Span::len).sum()
+    }
+
+    pub fn len_in(&self, process: u32) -> u64 {
+        self.of_process(process).iter().map(Span::len).sum()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = ThreadId> {

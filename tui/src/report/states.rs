@@ -46,7 +46,9 @@ fn is_entered_with(row: &RowSummary, state: Activity) -> bool {
         Phase::Work => {
             !matches!(kind, Kind::Region | Kind::Barrier | Kind::Taskwait | Kind::Taskgroup | Kind::Mpi)
         }
-        _ => row.phase_ns(phase) > 0,
+        Phase::Wait => row.phase_ns(phase) > 0,
+        // Not every visitor forks and joins.
+        Phase::Fork | Phase::Join => false,
     })
 }
 

@@ -16,7 +16,7 @@ pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
         let (excess_ns, busy) = (summary.rows[work].excess_ns(), summary.rows[work].threads(Metric::Busy));
         let waits = format!("the mean thread waits {} in the barrier", duration(gain_ns));
         let Some(slowest) = busy.slowest.filter(|_| excess_ns >= gain_ns / 2) else {
-            let evidence = format!("the slowest thread changes from visit to visit, and {waits}");
+            let evidence = format!("the slowest thread changes, so none stands out, yet {waits}");
             let advice = "schedule(dynamic) or schedule(guided), smaller tasks, or nowait where the next step allows it";
             return Some(Finding { rule: "imbalance", row: index, gain_ns, evidence, advice });
         };

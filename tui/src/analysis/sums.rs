@@ -1,0 +1,122 @@
+//! Adding up: threads' values along the tree, and processes into what a row keeps of them.
+
+use omptop_shared::spread::{Tally, mean};
+use serde::{Deserialize, Serialize};
+
+use super::team::Members;
+use super::{Metric, ThreadId, ThreadValues};
+use crate::profile::Kind;
+
+/// What a row keeps of its processes. Each field merges by sum or maximum.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Sums {
+    /// By `Metric`.
+    pub threads: [Tally<ThreadId>; 4],
+    pub ranks: [Tally<u32>; 4],
+    /// Of each process's largest total.
+    pub time_ns: u128,
+    pub gain_ns: u128,
+    /// Of how much longer each process's busiest thread is busy than its mean.
+    pub excess_ns: u128,
+    /// Of each process's mean over the team of its self time, by `Phase`.
+    pub phase_ns: [u128; 4],
+    pub all_visits: u64,
+    /// The most in any process.
+    pub visits: u64,
+    pub amount: Option<u64>,
+    pub whole_amount: u64,
+}
+
+impl Sums {
+    /// Adds the values of whole processes, and tells each one's excess.
+    pub fn add_processes(
+        &mut self,
+        kind: Kind,
+        values: &[ThreadValues],
+        members: &Members,
+        mut tell_excess: impl FnMut(u32, u64),
+    ) {
+        for values in values.chunk_by(|one, next| one.who.process == next.who.process) {
+            let process = values[0].who.process;
+            let mut threads = [Tally::default(); 4];
+            for span in members.of_process(process) {
+                let rest = &values[values.partition_point(|value| value.who.thread < span.first)..];
+                let team = &rest[..rest.partition_point(|value| value.who.thread <= span.last)];
+                for metric in Metric::ALL {
+                    threads[metric as usize].merge(&Tally::of(
+                        team,
+                        |value| value.ns(metric),
+                        |value| value.who,
+                    ));
+                }
+            }
+            let team_size = members.len_in(process);
+            for (metric, threads) in threads.iter().enumerate() {
+                self.threads[metric].merge(threads);
+                self.ranks[metric].add(process, mean(threads.sum_ns(), team_size));
+            }
+            let busy = threads[Metric::Busy as usize].spread(team_size);
+            self.excess_ns += u128::from(busy.max_ns - busy.mean_ns);
+            tell_excess(process, busy.max_ns - busy.mean_ns);
+            self.add_counts(kind, values);
+        }
+    }
+
+    fn add_counts(&mut self, kind: Kind, process: &[ThreadValues]) {
+        let (mut time_ns, mut all_visits, mut most_visits, mut amount) = (0, 0u64, 0, self.amount);
+        for value in process {
+            time_ns = value.total_ns.max(time_ns);
+            all_visits = all_visits.saturating_add(value.visits);
+            most_visits = value.visits.max(most_visits);
+            amount = add_known(amount, value.amount);
+        }
+        self.time_ns += u128::from(time_ns);
+        self.amount = amount;
+        self.all_visits = self.all_visits.saturating_add(all_visits);
+        let runs_on_one_thread = matches!(kind, Kind::Task | Kind::Single);
+        self.visits = self.visits.max(if runs_on_one_thread { all_visits } else { most_visits });
+    }
+
+    pub fn merge(&mut self, other: &Sums) {
+        self.threads.iter_mut().zip(&other.threads).for_each(|(mine, theirs)| mine.merge(theirs));
+        self.ranks.iter_mut().zip(&other.ranks).for_each(|(mine, theirs)| mine.merge(theirs));
+        self.time_ns = self.time_ns.saturating_add(other.time_ns);
+        self.gain_ns = self.gain_ns.saturating_add(other.gain_ns);
+        self.excess_ns = self.excess_ns.saturating_add(other.excess_ns);
+        self.phase_ns =
+            std::array::from_fn(|phase| self.phase_ns[phase].saturating_add(other.phase_ns[phase]));
+        self.all_visits = self.all_visits.saturating_add(other.all_visits);
+        self.visits = self.visits.max(other.visits);
+        self.amount = add_known(self.amount, other.amount);
+        self.whole_amount = self.whole_amount.saturating_add(other.whole_amount);
+    }
+}
+
+#[inline]
+pub(super) fn add_known(first: Option<u64>, second: Option<u64>) -> Option<u64> {
+    second.map(|second| second.saturating_add(first.unwrap_or(0))).or(first)
+}
+
+/// Adds one list of values to another. Both are in the order of their threads.
+pub(super) fn add_values(sums: &mut Vec<ThreadValues>, more: impl Iterator<Item = ThreadValues>) {
+    let known = sums.len();
+    if known == 0 {
+        sums.reserve(more.size_hint().1.unwrap_or(0));
+        return sums.extend(more);
+    }
+    let mut at = 0;
+    for value in more {
+        if at < known && sums[at].who != value.who {
+            at += sums[at..known].partition_point(|sum| sum.who < value.who);
+        }
+        if at < known && sums[at].who == value.who {
+            sums[at].add(&value);
+            at += 1;
+        } else {
+            sums.push(value);
+        }
+    }
+    if sums.len() > known {
+        sums.sort_by_key(|sum| sum.who);
+    }
+}
