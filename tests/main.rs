@@ -1,11 +1,16 @@
 //! End-to-end tests: real compiled programs under the real `omptop` binary.
 
 mod annotations;
+mod call_paths;
 mod cluster;
 mod commands;
+mod constructs;
 mod event_log;
 mod findings;
+mod harmless;
+mod kills;
 mod launcher;
+mod live_reading;
 mod names;
 mod offload;
 mod relay;

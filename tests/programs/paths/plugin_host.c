@@ -3,15 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 int main(int argc, char **argv) {
-    int (*previous)(void) = NULL;
     if (getenv("KEEP") && !dlopen(getenv("KEEP"), RTLD_NOW)) return 2;
     for (int i = 1; i < argc; i++) {
         void *plugin = dlopen(argv[i], RTLD_NOW | RTLD_LOCAL);
         if (!plugin) return puts(dlerror()), 1;
         int (*run)(void) = (int (*)(void))dlsym(plugin, "run");
         run();
-        printf("%d%s\n", run(), run == previous ? " at the same address" : "");
-        previous = run;
+        printf("%d\n", run());
         if (getenv("KEEP")) dlclose(plugin);
     }
     return 0;
