@@ -6,8 +6,6 @@ use std::{fs, thread};
 
 use omptop_shared::discovery::{FOLDER, segments_in};
 use omptop_shared::reader::Segment;
-use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{Compiler, Lab, OMPTOP, Running, eventually};
@@ -28,7 +26,7 @@ fn whoever_is_killed_the_others_go_on_and_the_profile_can_be_read() {
         fs::rename(&built.path, &path).unwrap();
         crate::support::Program { path, ..built }
     });
-    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[9; 32]);
+    let mut random = fastrand::Rng::with_seed(9);
     for round in 0..std::env::var("OMPTOP_KILLS").map_or(24, |kills| kills.parse().unwrap()) {
         let (program, victim) =
             (&programs[round % 2], [Victim::Writer, Victim::Viewer, Victim::Launcher][round % 3]);
@@ -45,7 +43,7 @@ fn whoever_is_killed_the_others_go_on_and_the_profile_can_be_read() {
             format!("echo $$ >viewer; exec {OMPTOP} {}", writer.map_or(0, |pid| pid.as_raw_nonzero().get()));
         let viewer = matches!(victim, Victim::Viewer)
             .then(|| Running::start(lab.command("script").args(["-qec", &watch, "/dev/null"])));
-        thread::sleep(Duration::from_micros(random.random_range(0..100_000)));
+        thread::sleep(Duration::from_micros(random.u64(0..100_000)));
         match victim {
             Victim::Writer => drop(writer.map(|pid| kill_process(pid, Signal::KILL))),
             Victim::Viewer => {

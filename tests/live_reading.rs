@@ -8,8 +8,6 @@ use std::{fs, thread};
 use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
 use omptop_shared::reader::{ReadError, Segment};
 use omptop_shared::snapshot::{Snapshot, State};
-use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 use rustix::process::Signal;
 
 use crate::support::{Compiler, Lab, Running, eventually, near, on_both_runtimes, within};
@@ -17,10 +15,6 @@ use crate::support::{Compiler, Lab, Running, eventually, near, on_both_runtimes,
 fn segment_of(program: &Running) -> PathBuf {
     let mut own = segments_in(FOLDER.as_ref()).into_iter().filter(|path| pid_of(path) == Some(program.pid()));
     own.next().unwrap()
-}
-
-fn seeded() -> TestRng {
-    TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32])
 }
 
 fn churn(lab: &Lab, compiler: Compiler) -> Running {
@@ -140,22 +134,22 @@ fn a_damaged_segment_gives_an_error_or_a_sound_tree() {
 
     let in_use: Vec<usize> = (0..whole.len()).step_by(8).filter(|&at| whole[at..at + 8] != [0; 8]).collect();
     let rounds = std::env::var("OMPTOP_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
-    let (mut random, mut refused) = (seeded(), 0);
+    let (mut random, mut refused) = (fastrand::Rng::with_seed(7), 0);
     for _ in 0..rounds {
         let mut bytes = whole.clone();
-        for _ in 0..random.random_range(1..4) {
-            let [at, other] = [(); 2].map(|()| in_use[random.random_range(0..in_use.len())]);
+        for _ in 0..random.usize(1..4) {
+            let [at, other] = [(); 2].map(|()| in_use[random.usize(0..in_use.len())]);
             let word = u64::from_ne_bytes(whole[at..at + 8].try_into().unwrap());
             // Offsets of other records make cycles and overlaps.
             let choices = [
-                word ^ 1 << random.random_range(0..64),
+                word ^ 1 << random.usize(0..64),
                 other as u64 & !63,
                 other as u64,
                 u64::MAX,
                 0,
-                random.random(),
+                random.u64(..),
             ];
-            bytes[at..at + 8].copy_from_slice(&choices[random.random_range(0..choices.len())].to_ne_bytes());
+            bytes[at..at + 8].copy_from_slice(&choices[random.usize(0..choices.len())].to_ne_bytes());
         }
         let Ok(snapshot) = read(&bytes).inspect_err(|_| refused += 1) else { continue };
         let nodes = &snapshot.catalog.nodes;

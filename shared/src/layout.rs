@@ -69,7 +69,7 @@ pub struct Lane {
     pub idle: Cell,
     pub(crate) number: AtomicU64,
     pub(crate) tid: AtomicU64,
-    pub(crate) born: AtomicU64,
+    pub born: AtomicU64,
     pub(crate) ended: AtomicU64,
     pub(crate) first_block: AtomicU64,
     pub(crate) first_samples: AtomicU64,

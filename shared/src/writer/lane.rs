@@ -51,13 +51,18 @@ impl LaneWriter {
         Some(cell)
     }
 
+    /// All of the lane's cells, used or not, and that of its idle time.
+    pub fn cells(&self) -> impl Iterator<Item = &Cell> {
+        self.blocks.iter().flat_map(|block| &block.cells).chain([&self.lane.idle])
+    }
+
     /// Clears the counters if the process has been reset. Until then, a reader takes them as zero.
     pub fn follow_reset(&self, running: &Timer) {
         let (resets, reset_at) = self.writer.control().resets();
         if self.lane.resets.load(Relaxed) == resets {
             return;
         }
-        self.blocks.iter().flat_map(|block| &block.cells).chain([&self.lane.idle]).for_each(Cell::clear);
+        self.cells().for_each(Cell::clear);
         self.writer.sample_tables(self.lane).for_each(SampleTable::clear);
         self.lane.dropped.clear();
         self.lane.position.start(running, reset_at.max(self.lane.position.since()));
