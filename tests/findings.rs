@@ -110,8 +110,9 @@ fn a_late_rank() {
     retry(|| {
         let lab = Lab::new();
         let program = lab.build("faults/late_rank.c", Compiler::Mpi);
-        let [faulty, mended] = ["faulty", "mended"]
-            .map(|how| lab.profile_with(&program, &[], |run| run.args(["mpirun", "-n", "2"]).arg(&program).arg(how)));
+        let [faulty, mended] = ["faulty", "mended"].map(|how| {
+            lab.profile_with(&program, &[], |run| run.args(["mpirun", "-n", "2"]).arg(&program).arg(how))
+        });
         let found = finding(&faulty, "late_rank").unwrap();
         assert!(found["evidence"].as_str().unwrap().starts_with("rank 1 works"), "{found}");
         assert_eq!(found["line"], faulty.line("fault"));
@@ -128,7 +129,9 @@ fn threads_bound_to_one_cpu() {
         let program = lab.build("faults/crowded.c", compiler);
         let on = |other: usize| {
             let places = format!("{{{}}},{{{other}}}", cpus[0]);
-            lab.profile_with(&program, &[], |run| run.arg(&program).envs([("OMP_PLACES", &*places), ("OMP_PROC_BIND", "close")]))
+            lab.profile_with(&program, &[], |run| {
+                run.arg(&program).envs([("OMP_PLACES", &*places), ("OMP_PROC_BIND", "close")])
+            })
         };
         let together = on(cpus[0]);
         let found = finding(&together, "oversubscription").unwrap();

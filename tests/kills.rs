@@ -63,7 +63,7 @@ fn whoever_is_killed_the_others_go_on_and_the_profile_can_be_read() {
         launcher.wait();
         drop(viewer);
 
-        // A launcher that died while it collected the segment leaves that to be read instead.
+        // Without its launcher a program leaves its part on disk, or its segment if it had already ended.
         let is_ours = |path: &_| {
             Segment::open(path)
                 .is_ok_and(|segment| segment.identity().command[0] == program.path.to_str().unwrap())
@@ -71,14 +71,16 @@ fn whoever_is_killed_the_others_go_on_and_the_profile_can_be_read() {
         let left: Vec<_> =
             segments_in(FOLDER.as_ref()).into_iter().filter(|path| is_ours(path.as_path())).collect();
         assert!(left.is_empty() || matches!(victim, Victim::Launcher), "round {round} left {left:?}");
+        let parts = lab.files().into_iter().find(|name| name.ends_with(".parts"));
         let target = match writer.filter(|_| !left.is_empty()) {
             Some(pid) => pid.as_raw_nonzero().to_string(),
-            None => saved,
+            None => parts.clone().filter(|_| !lab.path(&saved).exists()).unwrap_or(saved),
         };
         assert!(
             lab.report(target, program).one("parallel", "region").visits() >= 2,
             "round {round}: {victim:?}"
         );
+        parts.iter().for_each(|name| fs::remove_dir_all(lab.path(name)).unwrap());
         left.iter().for_each(|path| drop(fs::remove_file(path)));
     }
 }

@@ -91,7 +91,9 @@ impl Node {
 
 impl Report {
     pub fn parse(json: &str, source: &Path, target: String) -> Report {
-        let json: Value = serde_json::from_str(json).unwrap();
+        let mut parser = serde_json::Deserializer::from_str(json);
+        parser.disable_recursion_limit();
+        let json = Value::deserialize(&mut parser).unwrap();
         let (mut nodes, mut pending) = (Vec::new(), Vec::<Node>::deserialize(&json["tree"]).unwrap());
         while let Some(node) = pending.pop() {
             node.check();

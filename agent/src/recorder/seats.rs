@@ -134,7 +134,6 @@ impl Recorder {
     /// Remembers under `key` the seat in the node that `find` gives, or the parent's if it gives none.
     #[cold]
     pub(super) fn add_child(&mut self, key: u64, find: impl FnOnce(&mut Recorder) -> Option<u32>) -> Seat {
-        assert!(!(settings::get().drill_panic && self.top.cell.visits.get() > 1), "a drill");
         let seat = match self.top.node {
             IDLE => Seat::idle(self.lane),
             parent => match sys::unnoticed(|| find(self)) {
@@ -149,6 +148,7 @@ impl Recorder {
     pub(super) fn add_node(&mut self, node: Node) -> Option<u32> {
         let kind = node.kind;
         let index = self.process.catalog().tree.find_or_add(&self.process.writer, node)?;
+        assert!(!(settings::get().drill_panic && index > 5), "a drill");
         // Under a team or task a call path starts anew. Under anything else it could run back to `main`.
         if !kind.opens_team()
             && !matches!(kind, Kind::Task | Kind::Function)

@@ -82,7 +82,7 @@ static void executes() {
 
 static void daemonises() {
     omptop_begin("before");
-    if (fork() != 0) return await_child();
+    if (fork() != 0) return await_child(), step(), step();
     setsid();
     for (int descriptor = 0; descriptor < 1024; descriptor++) close(descriptor);
     int data = 0;
