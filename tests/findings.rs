@@ -96,6 +96,11 @@ fn fewer_iterations_than_threads() {
 }
 
 #[test]
+fn a_worker_that_starts_late() {
+    check("faults/late_start.c", "late_start", "after the region does");
+}
+
+#[test]
 fn regions_too_small_for_their_overhead() {
     check_overhead("faults/small_regions.c", "small_regions");
 }

@@ -5,8 +5,10 @@ use std::ops::Range;
 use omptop_shared::spread::mean;
 
 use super::row::hottest;
-use super::sums::{Sums, add_values};
-use super::{Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadValues, flat, outline};
+use super::sums::{Sums, absent_ns, add_values};
+use super::{
+    Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadValues, by_process, flat, outline,
+};
 use crate::profile::{Cell, Phase, Profile};
 
 pub(super) fn summarise(profile: &Profile, scope: &Scope) -> Summary {
@@ -131,6 +133,9 @@ impl Pass<'_> {
         self.rows[index].sums = sums;
         self.add_phases(index, team);
         self.add_gains_of_children(index);
+        if kind.opens_team() && parent.is_some_and(|parent| self.rows[parent].team.is_none()) {
+            self.add_absence(index, &values);
+        }
         if let Some(parent) = parent {
             let times = values.iter().filter(|value| value.total_ns > 0).map(|value| {
                 let &ThreadValues { who, total_ns, wait_ns, .. } = value;
@@ -174,6 +179,15 @@ impl Pass<'_> {
             } else if wait.is_barrier() && row.team.is_some() {
                 add_barrier_wait(&mut self.gains[index], process, wait_ns);
             }
+        }
+    }
+
+    fn add_absence(&mut self, index: usize, values: &[ThreadValues]) {
+        for team in by_process(values) {
+            let (row, process, absent_ns) = (&mut self.rows[index], team[0].who.process, absent_ns(team));
+            row.sums.absent_ns += u128::from(mean(absent_ns.into(), row.members.len_in(process)));
+            let process = &mut self.processes[process as usize];
+            process.absent_ns = process.absent_ns.saturating_add(absent_ns);
         }
     }
 

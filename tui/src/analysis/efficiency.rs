@@ -28,7 +28,8 @@ impl Efficiency {
         let outside_mpi = all - processes.iter().map(ProcessSummary::mpi_loss_ns).sum::<f64>();
         let useful = sum(Activity::is_useful);
         let imbalance = sum(|activity| activity.is_barrier() || activity == Activity::Taskwait);
-        let scheduling = sum(|activity| activity.is_overhead() || activity.is_lock_wait());
+        let absent: f64 = processes.iter().map(|process| process.idleness().absent_ns).sum();
+        let scheduling = absent + sum(|activity| activity.is_overhead() || activity.is_lock_wait());
         let useful_or_idle = outside_mpi - imbalance - scheduling;
         let mut efficiency = Efficiency { parallel: ratio(useful, all), ..Efficiency::default() };
         if sum(|activity| !matches!(activity, Activity::Serial | Activity::Mpi | Activity::Idle)) > 0.0 {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sums::add_values;
-use super::{RowSummary, Scope, Summary, ThreadValues};
+use super::{RowSummary, Scope, Summary, ThreadValues, by_process};
 use crate::profile::{Place, RowId};
 
 fn flat_id(place: &Place) -> RowId {
@@ -39,7 +39,7 @@ impl Builder {
         let counted = |&value| if nested { ThreadValues { total_ns: 0, wait_ns: 0, ..value } } else { value };
         add_values(sums, values.iter().map(counted));
         let members = &row.team.map_or(row, |team| &rows[team]).members;
-        for values in values.chunk_by(|one, next| one.who.process == next.who.process) {
+        for values in by_process(values) {
             flat.members.0.extend(members.of_process(values[0].who.process));
         }
         flat.members.tidy();

@@ -31,7 +31,7 @@ pub use self::diff::{Diff, DiffRow};
 pub use self::efficiency::Efficiency;
 pub use self::findings::Finding;
 pub use self::process::{ProcessSummary, ThreadSummary};
-pub use self::row::{Amount, Metric, RowSummary, ThreadValues};
+pub use self::row::{Amount, Metric, RowSummary, ThreadValues, by_process};
 use crate::profile::{Kind, Profile, RowId, Spot};
 pub use crate::profile::{ProcessId, ThreadId};
 use crate::text;

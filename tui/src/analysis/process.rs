@@ -19,6 +19,8 @@ pub struct ProcessSummary {
     pub threads: Vec<ThreadSummary>,
     /// Time in MPI outside any team, during which the workers idle.
     pub(super) lone_mpi_ns: u64,
+    /// Idle time of workers while a construct of their team was running.
+    pub(super) absent_ns: u64,
 }
 
 /// The fields that `profile::Thread` has too mean the same.
@@ -48,6 +50,7 @@ impl ProcessSummary {
             sampling,
             threads: process.threads.iter().map(ThreadSummary::new).collect(),
             lone_mpi_ns: 0,
+            absent_ns: 0,
         }
     }
 
@@ -67,7 +70,7 @@ impl ProcessSummary {
 
     /// The thread time at the process's disposal. A worker counts for the whole run, because its CPU was idle
     /// before the first parallel region too.
-    pub fn capacity_ns(&self) -> f64 {
+    pub(super) fn capacity_ns(&self) -> f64 {
         self.threads.iter().map(|thread| thread.states.sum_ns(|_| true).max(self.elapsed_ns) as f64).sum()
     }
 
@@ -76,16 +79,26 @@ impl ProcessSummary {
         self.threads.len().max(1) as f64
     }
 
-    /// What the threads' other states leave of `capacity_ns`.
-    pub fn idle_ns(&self) -> f64 {
-        self.capacity_ns() - self.sum_ns(|activity| activity != Activity::Idle)
+    /// The thread time lost to MPI: in its calls, and idle while the primary thread is in one.
+    pub(super) fn mpi_loss_ns(&self) -> f64 {
+        self.sum_ns(|activity| activity == Activity::Mpi) + self.idleness().for_mpi_ns
     }
 
-    /// The thread time lost to MPI: in its calls, and idle while the primary thread is in one.
-    pub fn mpi_loss_ns(&self) -> f64 {
-        let idle_for_mpi_ns = (self.lone_mpi_ns as f64 * (self.width() - 1.0)).min(self.idle_ns());
-        self.sum_ns(|activity| activity == Activity::Mpi) + idle_for_mpi_ns
+    /// Splits what the threads' other states leave of `capacity_ns`.
+    pub(super) fn idleness(&self) -> Idleness {
+        let idle_ns = self.capacity_ns() - self.sum_ns(|activity| activity != Activity::Idle);
+        let for_mpi_ns = (self.lone_mpi_ns as f64 * (self.width() - 1.0)).min(idle_ns);
+        let absent_ns = (self.absent_ns as f64).min(idle_ns - for_mpi_ns);
+        Idleness { for_mpi_ns, absent_ns, serial_ns: idle_ns - for_mpi_ns - absent_ns }
     }
+}
+
+/// Why a process's threads were idle, in thread time.
+pub(super) struct Idleness {
+    pub for_mpi_ns: f64,
+    /// Their team had begun, or had not quite ended.
+    pub absent_ns: f64,
+    pub serial_ns: f64,
 }
 
 impl ThreadSummary {

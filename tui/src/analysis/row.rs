@@ -77,6 +77,11 @@ impl ThreadValues {
     }
 }
 
+/// Splits values that are in the order of their threads into those of each process. No part is empty.
+pub fn by_process(values: &[ThreadValues]) -> impl Iterator<Item = &[ThreadValues]> {
+    values.chunk_by(|one, next| one.who.process == next.who.process)
+}
+
 /// What a row counts besides visits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Amount {
@@ -160,6 +165,11 @@ impl RowSummary {
     /// How much longer the busiest thread is busy than the mean, averaged over ranks.
     pub fn excess_ns(&self) -> u64 {
         mean(self.sums.excess_ns, self.process_count)
+    }
+
+    /// For how long an outermost team's construct ran without its mean thread, averaged over ranks.
+    pub(super) fn absent_ns(&self) -> u64 {
+        mean(self.sums.absent_ns, self.process_count)
     }
 
     /// The mean thread's self time in one phase, averaged over ranks.

@@ -4,7 +4,7 @@ use omptop_shared::spread::{Tally, mean};
 use serde::{Deserialize, Serialize};
 
 use super::team::Members;
-use super::{Metric, ThreadId, ThreadValues};
+use super::{Metric, ThreadId, ThreadValues, by_process};
 use crate::profile::Kind;
 
 /// What a row keeps of its processes. Each field merges by sum or maximum.
@@ -18,6 +18,8 @@ pub(super) struct Sums {
     pub gain_ns: u128,
     /// Of how much longer each process's busiest thread is busy than its mean.
     pub excess_ns: u128,
+    /// Of each process's mean over the team of `absent_ns`.
+    pub absent_ns: u128,
     /// Of each process's mean over the team of its self time, by `Phase`.
     pub phase_ns: [u128; 4],
     pub all_visits: u64,
@@ -36,7 +38,7 @@ impl Sums {
         members: &Members,
         mut tell_excess: impl FnMut(u32, u64),
     ) {
-        for values in values.chunk_by(|one, next| one.who.process == next.who.process) {
+        for values in by_process(values) {
             let process = values[0].who.process;
             let mut threads = [Tally::default(); 4];
             for span in members.of_process(process) {
@@ -83,6 +85,7 @@ impl Sums {
         self.time_ns = self.time_ns.saturating_add(other.time_ns);
         self.gain_ns = self.gain_ns.saturating_add(other.gain_ns);
         self.excess_ns = self.excess_ns.saturating_add(other.excess_ns);
+        self.absent_ns = self.absent_ns.saturating_add(other.absent_ns);
         self.phase_ns =
             std::array::from_fn(|phase| self.phase_ns[phase].saturating_add(other.phase_ns[phase]));
         self.all_visits = self.all_visits.saturating_add(other.all_visits);
@@ -95,6 +98,16 @@ impl Sums {
 #[inline]
 pub(super) fn add_known(first: Option<u64>, second: Option<u64>) -> Option<u64> {
     second.map(|second| second.saturating_add(first.unwrap_or(0))).or(first)
+}
+
+/// The thread time for which a construct ran without one process's workers, who wake up late and leave early.
+/// A worker that joined only some of the visits is held to that share of the time.
+pub(super) fn absent_ns(team: &[ThreadValues]) -> u64 {
+    let Some(leader) = team.iter().max_by_key(|value| value.total_ns) else { return 0 };
+    let due_ns = |worker: &ThreadValues| {
+        mean(u128::from(leader.total_ns) * u128::from(worker.visits.min(leader.visits)), leader.visits)
+    };
+    team.iter().map(|worker| due_ns(worker).saturating_sub(worker.total_ns)).fold(0, u64::saturating_add)
 }
 
 /// Adds one list of values to another. Both are in the order of their threads.

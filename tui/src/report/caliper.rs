@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Lazy, Options, Out, seconds, write_json};
-use crate::analysis::{Summary, ThreadValues};
+use crate::analysis::{Summary, ThreadValues, by_process};
 use crate::text;
 
 const COLUMNS: [&str; 6] = ["path", "mpi.rank", "Node order", "sum#time.duration", "wait", "count"];
@@ -23,7 +23,7 @@ struct Split<Data> {
 pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
     let data = || {
         summary.rows.iter().enumerate().flat_map(|(index, row)| {
-            row.threads_seen().chunk_by(|one, next| one.who.process == next.who.process).map(move |threads| {
+            by_process(row.threads_seen()).map(move |threads| {
                 let mut sum = ThreadValues::default();
                 threads.iter().for_each(|values| sum.add(values));
                 // Hatchet wants ranks from 0 without gaps, which the processes' indices are.

@@ -7,7 +7,7 @@ use omptop_shared::spread::{Tally, mean};
 
 use super::table::Table;
 use super::{Options, Out, seconds};
-use crate::analysis::{RowSummary, Spread, Summary};
+use crate::analysis::{RowSummary, Spread, Summary, by_process};
 use crate::text;
 
 pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
@@ -31,7 +31,7 @@ pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()>
 fn across_ranks(summary: &Summary, row: &RowSummary) -> Spread<u32> {
     let mut team = summary.team_values(row).unwrap_or_default();
     team.retain(|values| row.team.is_some() || values.self_ns > 0);
-    let ranks = team.chunk_by(|one, next| one.who.process == next.who.process).map(|threads| {
+    let ranks = by_process(&team).map(|threads| {
         let sum_ns = threads.iter().map(|values| u128::from(values.self_ns)).sum();
         (threads[0].who.process, mean(sum_ns, threads.len() as u64))
     });

@@ -4,6 +4,7 @@ mod barriers;
 mod few_iterations;
 mod imbalance;
 mod late_rank;
+mod late_start;
 mod lock_contention;
 mod oversubscription;
 mod serial;
@@ -25,6 +26,7 @@ const RULES: &[fn(&Summary, &mut Barriers) -> Vec<Finding>] = &[
     few_iterations::find,
     small_tasks::find,
     small_regions::find,
+    late_start::find,
     serial::find,
     imbalance::find,
 ];
@@ -34,7 +36,7 @@ const LEAST_SHARE: f64 = 0.01;
 const LEAST_GAIN_NS: u64 = 1_000_000;
 /// A row with less than this share of the run adds too little to a finding to be looked at.
 const LEAST_ROW_SHARE: f64 = 0.0005;
-const MOST_FINDINGS: usize = 20;
+const MOST_FINDINGS: usize = 10;
 
 /// Its texts are safe to print.
 #[derive(Clone, Debug, PartialEq)]

@@ -11,7 +11,7 @@ pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
     };
     let width = mean(ProcessSummary::width);
     // Several threads of the program's own can be outside any team at once, and then nobody idles.
-    let idle_ns = mean(|process| process.idle_ns() / process.width());
+    let idle_ns = mean(|process| process.idleness().serial_ns / process.width());
     each_row(summary, |index, row| {
         let (gain_ns, evidence, advice) = if row.team.is_none()
             && row.activity(Phase::Work) != Some(Activity::Target)

@@ -2,7 +2,7 @@
 
 use super::barriers::own_wait_ns;
 use super::{Barriers, Finding, each_row};
-use crate::analysis::{Metric, Summary};
+use crate::analysis::{Metric, RowSummary, Summary};
 use crate::profile::Phase;
 use crate::text::{count, duration};
 
@@ -12,28 +12,25 @@ const LEAST_VISITS: u64 = 100;
 
 pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
     each_row(summary, |index, row| {
-        let visits = row.visits().filter(|&visits| visits >= LEAST_VISITS)?;
         let work = match row.place.kind {
             kind if kind.opens_team() || kind.shares_work() => row,
             // A bare barrier ends work that lies in its parent.
             _ if own_wait_ns(row) > 0 => &summary.rows[row.parent?],
             _ => return None,
         };
-        let runtime_ns = work.phase_ns(Phase::Fork).saturating_add(work.phase_ns(Phase::Join));
-        let work_ns = work.threads(Metric::Busy).mean_ns.saturating_sub(runtime_ns) / visits;
-        // Workers are not in a region yet while they wake up.
-        let waking_ns = row.time_ns().saturating_sub(row.threads(Metric::Total).mean_ns);
-        let starting_ns = if row.place.kind.opens_team() { runtime_ns.saturating_add(waking_ns) } else { 0 };
-        let cost_ns = starting_ns.saturating_add(barriers.unexplained_ns(index));
-        if work_ns > MOST_WORK_NS || cost_ns / visits < work_ns / 4 {
+        let visits = row.visits().filter(|_| is_small(row, work))?;
+        let overhead_ns = runtime_ns(row).saturating_add(row.absent_ns());
+        let gain_ns = overhead_ns.saturating_add(barriers.unexplained_ns(index));
+        if gain_ns < work_ns(work) / 4 {
             return None;
         }
-        barriers.claim_own(index, cost_ns);
-        let (visits, work, cost) = (count(visits), duration(work_ns), duration(cost_ns / visits));
+        barriers.claim_own(index, gain_ns);
+        let (visits, work, cost) =
+            (count(visits), duration(work_ns(work) / visits), duration(gain_ns / visits));
         Some(Finding {
             rule: "small_regions",
             row: index,
-            gain_ns: cost_ns,
+            gain_ns,
             evidence: format!(
                 "each of {visits} visits has {work} of work per thread, and {cost} of overhead and wait"
             ),
@@ -47,4 +44,17 @@ pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
             },
         })
     })
+}
+
+/// Whether little of the row `work` comes to each visit of `row`.
+pub(super) fn is_small(row: &RowSummary, work: &RowSummary) -> bool {
+    row.visits().is_some_and(|visits| visits >= LEAST_VISITS && work_ns(work) / visits <= MOST_WORK_NS)
+}
+
+fn runtime_ns(row: &RowSummary) -> u64 {
+    row.phase_ns(Phase::Fork).saturating_add(row.phase_ns(Phase::Join))
+}
+
+fn work_ns(row: &RowSummary) -> u64 {
+    row.threads(Metric::Busy).mean_ns.saturating_sub(runtime_ns(row))
 }

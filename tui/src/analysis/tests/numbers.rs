@@ -105,6 +105,15 @@ fn workers_that_idle_during_mpi_count_against_mpi() {
 }
 
 #[test]
+fn a_worker_that_starts_late_is_neither_serial_time_nor_imbalance() {
+    let summary = Summary::of(&rank(0, "parallel team 1 60+40 60"));
+    let efficiency = summary.efficiency();
+    assert_eq!((efficiency.openmp_serial, efficiency.openmp_scheduling), (Some(1.0), Some(0.8)));
+    let findings: Vec<_> = summary.findings().iter().map(|found| (found.rule, found.gain_ns / MS)).collect();
+    assert_eq!(findings, [("late_start", 40)]);
+}
+
+#[test]
 fn efficiencies_that_do_not_apply_are_unknown() {
     let efficiency = Summary::of(&rank(0, "region alone 1 20")).efficiency();
     assert_eq!(efficiency, Efficiency { parallel: Some(1.0), ..Efficiency::default() });
