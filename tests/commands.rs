@@ -40,7 +40,7 @@ fn a_launcher_stands_for_its_job() {
     let mut shell = lab.preloaded("sh");
     shell.args(["-c", "./signals; true"]);
     for mut command in [lab.omptop(&["run", "-q", "./signals"]), shell] {
-        let mut launcher = Running::start(&mut command);
+        let mut launcher = Running::start(command.stderr(Stdio::null()));
         let pid = launcher.read_line();
         assert_eq!(lab.report(launcher.pid(), &program).processes()[0]["pid"].to_string(), pid);
         launcher.press_enter();

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
+use std::process::Stdio;
 use std::time::Duration;
 
 use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
@@ -18,7 +19,11 @@ fn has_segment(pid: u32) -> bool {
 fn launch(lab: &Lab, arguments: &[&str]) -> (Program, Running, u32) {
     let program = lab.build("signals.c", Compiler::Gnu);
     let mut run = Running::start(
-        lab.omptop(&["run", "-o", "saved", "--"]).arg(&program).args(arguments).process_group(0),
+        lab.omptop(&["run", "-o", "saved", "--"])
+            .arg(&program)
+            .args(arguments)
+            .process_group(0)
+            .stderr(Stdio::null()),
     );
     let pid = run.read_line().parse().unwrap();
     (program, run, pid)
@@ -38,7 +43,9 @@ fn every_ending_passes_through_and_leaves_a_profile() {
         ("_exit", Some(6), "exited"),
         ("kill", None, "killed"),
     ] {
-        let mut run = Running::start(lab.omptop(&["run", "-o", ending, "--"]).arg(&program).arg(ending));
+        let mut run = Running::start(
+            lab.omptop(&["run", "-o", ending, "--"]).arg(&program).arg(ending).stderr(Stdio::null()),
+        );
         run.press_enter();
         assert_eq!(run.read_line(), "read");
         let status = run.wait();
@@ -106,7 +113,7 @@ fn a_time_limit_leaves_a_profile_though_the_program_outstays_it() {
     kill_process_group(id(run.pid()), Signal::KILL).unwrap();
     assert_eq!(lab.report("saved", &program).one("parallel", "region").visits(), 2);
     eventually("the death", || {
-        lab.omptop(&["clean", &pid.to_string()]).status().unwrap().success().then_some(())
+        lab.omptop(&["clean", &pid.to_string()]).output().unwrap().status.success().then_some(())
     });
 }
 
@@ -208,7 +215,7 @@ fn ranks_that_end_at_once_or_never_meet_still_leave_one_profile() {
     let rank = |rank: usize| {
         let mut run = lab.omptop(&["run", "-qo", "saved", "./signals"]);
         run.env("PMIX_NAMESPACE", lab.path("")).env("PMI_SIZE", "12").env("PMI_RANK", rank.to_string());
-        run.stdout(std::process::Stdio::null()).spawn().unwrap()
+        run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
     };
     assert!(rank(0).wait().unwrap().success());
     assert!(!Path::exists(&lab.path("saved")));
@@ -217,4 +224,45 @@ fn ranks_that_end_at_once_or_never_meet_still_leave_one_profile() {
     }
     assert_eq!(lab.files(), ["saved", "signals"]);
     assert_eq!(lab.report("saved", &program).one("parallel", "region").visits(), 24);
+}
+
+/// Runs a script that may mount what it likes, with the launcher as `$0`.
+fn with_own_mounts(lab: &Lab, script: &str) -> String {
+    let mut shell = lab.command("unshare");
+    shell
+        .args(["--map-root-user", "--mount", "sh", "-ec", script, OMPTOP])
+        .env("XDG_CACHE_HOME", lab.path("cache"));
+    output_of(&mut shell)
+}
+
+#[test]
+fn a_full_or_read_only_folder_loses_no_rank() {
+    for options in ["size=4k", "ro"] {
+        let lab = Lab::new();
+        let program = lab.build("ranks.c", Compiler::Mpi);
+        let messages = with_own_mounts(
+            &lab,
+            &format!(
+                "mkdir out; mount -t tmpfs -o {options} tmpfs out; head -c 8k /dev/zero 2>&- > out/ballast || true
+                 mpirun -n 2 $0 run -o out/saved ./ranks 2>&1"
+            ),
+        );
+        assert!(messages.contains("cache/omptop/profiles/saved"), "{messages}");
+        assert_eq!(lab.report("cache/omptop/profiles/saved", &program).processes().len(), 2);
+    }
+}
+
+#[test]
+fn killed_runs_do_not_fill_shared_memory() {
+    let lab = Lab::new();
+    lab.build("signals.c", Compiler::Gnu);
+    let left = with_own_mounts(
+        &lab,
+        r#"mount -t tmpfs -o size=4m tmpfs /dev/shm; mkfifo never
+           for run in $(seq 80); do
+               $0 run -- ./signals 0<> never 2>&1 | { read -r pid; kill -9 $(ps -o ppid= "$pid") "$pid"; }
+           done 2>&-
+           ls /dev/shm | wc -l"#,
+    );
+    assert!((1..=10).contains(&left.trim().parse().unwrap()), "{left}");
 }

@@ -1,6 +1,12 @@
 //! Rows have the names, files and lines of the source, wherever the debug information lies.
 
 use std::fs;
+use std::process::Stdio;
+
+use omptop::profile::Kind;
+use omptop::source::job::Job;
+use omptop::source::naming::Namer;
+use omptop_shared::job::process_id;
 
 use crate::support::{Compiler, Lab, Running, on_both_runtimes, output_of};
 
@@ -106,7 +112,8 @@ fn a_rebuilt_binary_gives_no_lines() {
 fn the_launcher_keeps_the_binary_that_it_started() {
     let lab = Lab::new();
     let program = lab.build("signals.c", Compiler::Gnu);
-    let mut run = Running::start(lab.omptop(&["run", "-o", "saved", "--"]).arg(&program));
+    let mut run =
+        Running::start(lab.omptop(&["run", "-o", "saved", "--"]).arg(&program).stderr(Stdio::null()));
     run.read_line();
     let holds = |entry: fs::DirEntry| fs::read_link(entry.path()).is_ok_and(|file| file == program.path);
     let open_files = format!("/proc/{}/fd", run.pid());
@@ -117,4 +124,24 @@ fn the_launcher_keeps_the_binary_that_it_started() {
     run.press_enter();
     assert!(run.wait().success());
     lab.report("saved", &program).one("parallel", "region");
+}
+
+#[test]
+fn a_debug_file_that_is_overwritten_while_it_is_mapped_gives_no_lines() {
+    let lab = Lab::new();
+    let program = lab.build("stuck.c", Compiler::Gnu);
+    output_of(lab.command("objcopy").args(["--only-keep-debug", "stuck", "stuck.debug"]));
+    output_of(lab.command("objcopy").args(["--strip-debug", "--add-gnu-debuglink=stuck.debug", "stuck"]));
+    let mut running = Running::start(&mut lab.preloaded(&program));
+    running.read_line();
+    let (mut job, mut namer) = (Job::named(process_id(running.pid())), Namer::default());
+    let mut lines = || {
+        let rows = job.whole(&mut namer).rows.into_iter().filter(|row| row.place.kind == Kind::Parallel);
+        Vec::from_iter(rows.map(|row| row.place.line.is_some()))
+    };
+    assert_eq!(lines(), [true]);
+    fs::write(lab.path("stuck.debug"), "").unwrap();
+    running.press_enter();
+    running.read_line();
+    assert_eq!(lines(), [true, false]);
 }

@@ -22,6 +22,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use rustix::fs::{Access, access};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::text::printable;
 
@@ -76,6 +77,9 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let line = CommandLine::parse();
+    if !matches!(line.command, Some(Command::Run(_))) {
+        allow_many_files();
+    }
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     let result = match line.command {
         None => done(view::run(&line.view)),
@@ -97,6 +101,12 @@ pub fn main() -> ExitCode {
         // 1 is an answer of `diff` and `doctor`.
         ExitCode::from(2)
     })
+}
+
+/// Each process, binary and relay takes a descriptor. A program under `run` must not inherit this.
+fn allow_many_files() {
+    let limit = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
 }
 
 /// A message on standard error, in one write so that those of several ranks stay whole.

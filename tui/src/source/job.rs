@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{fs, mem};
 
 use omptop_shared::clock;
@@ -31,6 +31,7 @@ struct Member {
     /// Closed once the last snapshot is taken.
     segment: Option<Segment>,
     snapshot: Arc<Snapshot>,
+    read_at: Instant,
     removed: bool,
 }
 
@@ -59,8 +60,13 @@ impl Job {
             match Segment::open(&path) {
                 Ok(segment) if (self.belongs)(segment.identity()) => {
                     let snapshot = Arc::default();
-                    let mut member =
-                        Member { path: path.clone(), segment: Some(segment), snapshot, removed: false };
+                    let mut member = Member {
+                        path: path.clone(),
+                        segment: Some(segment),
+                        snapshot,
+                        read_at: Instant::now(),
+                        removed: false,
+                    };
                     self.warnings.extend(member.read());
                     self.members
                         .extend(Some(member).filter(|member| !member.snapshot.catalog.nodes.is_empty()));
@@ -96,9 +102,10 @@ impl Job {
     pub fn saw_end(&mut self, pid: u32, when: clock::Reading, killed: bool) {
         let own = |path: &PathBuf| omptop_shared::discovery::pid_of(path) == Some(pid);
         self.scan();
-        // Of a process that has called `exec`, only the last program ends now.
+        // Of a process that has called `exec`, only the last program ends now, and it may not be recorded.
         let members = self.members.iter_mut().filter(|member| own(&member.path));
         if let Some(member) = members.max_by_key(|member| member.snapshot.identity.started_unix_ns)
+            && (member.segment.is_some() || member.read_at.elapsed() < Duration::from_secs(1))
             && let Ok(mut segment) = Segment::open(&member.path)
         {
             segment.saw_end(when, killed);
@@ -165,6 +172,7 @@ impl Member {
     /// Returns a warning if the segment has become unreadable. Its last numbers then stand.
     fn read(&mut self) -> Option<String> {
         let read = self.segment.as_mut()?.snapshot();
+        self.read_at = Instant::now();
         if !read.as_ref().is_ok_and(|snapshot| snapshot.state == State::Running) {
             self.segment = None;
         }

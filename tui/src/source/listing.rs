@@ -13,7 +13,7 @@ use omptop_shared::snapshot::{Identity, State};
 pub struct Listed {
     /// That of the job's first process.
     pub identity: Identity,
-    /// Running while any process is, then killed if any was.
+    /// Running while any process or the launcher is, then killed if any was.
     pub state: State,
     pub segments: Vec<PathBuf>,
 }
@@ -38,6 +38,7 @@ impl Listing {
                         continue;
                     }
                 };
+            let state = if launcher_is_alive(&identity) { State::Running } else { state };
             let first = || Listed { identity: identity.clone(), state, segments: Vec::new() };
             let job = jobs.entry(identity.job.clone()).or_insert_with(first);
             job.segments.push(path);
@@ -86,8 +87,14 @@ pub fn only_job<T>(jobs: &[T], state: impl Fn(&T) -> State) -> Option<&T> {
     jobs.first().filter(|_| running == 1 || jobs.len() == 1)
 }
 
+/// Between two programs of a script no process is recorded, but `omptop run` is still there.
+pub fn launcher_is_alive(identity: &Identity) -> bool {
+    let pid = identity.job.rsplit('-').nth(1).and_then(|pid| pid.parse().ok());
+    pid.is_some_and(|pid| pid != identity.pid && process_id(pid) == identity.job && is_alive(pid))
+}
+
 /// A dying process lets go of its memory, and so of its segment, before it becomes a zombie.
-pub fn is_alive(pid: u32) -> bool {
+fn is_alive(pid: u32) -> bool {
     const VIRTUAL_SIZE: usize = 20;
     stat_field(pid, VIRTUAL_SIZE).is_some_and(|bytes| bytes != "0")
 }

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use omptop_shared::job::process_id;
 use omptop_shared::snapshot::Snapshot;
 
 use super::job::Job;
-use super::listing::is_alive;
+use super::listing::launcher_is_alive;
 use super::naming::Namer;
 use super::saving;
 use crate::analysis::Summary;
@@ -55,18 +54,11 @@ impl Live {
         self.namer.recycle(std::mem::take(&mut self.profile));
         self.profile = self.job.profile(&mut self.namer, start, Some(Instant::now() + patience));
     }
-
-    /// Between two programs of a script no process is recorded, but `omptop run` is still there.
-    fn launcher_is_alive(&self) -> bool {
-        let job = self.job.snapshots().next().map_or("", |snapshot| &snapshot.identity.job);
-        let pid = job.rsplit('-').nth(1).and_then(|pid| pid.parse().ok());
-        pid.is_some_and(|pid| process_id(pid) == job && is_alive(pid))
-    }
 }
 
 impl Feed for Live {
     fn read(&mut self) -> Result<Status> {
-        let expects_more = self.launcher_is_alive();
+        let expects_more = self.job.snapshots().take(1).any(|first| launcher_is_alive(&first.identity));
         self.job.refresh();
         self.job.scan();
 

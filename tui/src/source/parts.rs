@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::job::Job;
 use super::naming::Namer;
@@ -41,6 +41,7 @@ impl Parts {
 
     /// For a writer that may be killed before it can finish.
     pub fn save_so_far(&self, writer: &str, profile: &Profile) -> Result<()> {
+        fs::create_dir_all(&self.folder)?;
         profile.save(&self.file(writer, UNFINISHED), Existing::Replace)
     }
 
@@ -53,21 +54,33 @@ impl Parts {
         Ok(fs::rename(self.file(writer, UNFINISHED), self.file(writer, FINISHED))?)
     }
 
+    pub fn lacks_some_of(&self, writers: usize) -> bool {
+        self.files(FINISHED).len() < writers && self.is_at_rest()
+    }
+
+    /// Whether all that have begun have finished.
+    fn is_at_rest(&self) -> bool {
+        self.folder.exists() && self.files(UNFINISHED).is_empty()
+    }
+
     /// Gives the folder to exactly one of the writers that find at least `writers` parts, all finished.
     pub fn claim(&self, writers: usize) -> Option<Parts> {
-        let complete = self.files(FINISHED).len() >= writers && self.files(UNFINISHED).is_empty();
+        let complete = self.files(FINISHED).len() >= writers && self.is_at_rest();
         let folder = self.folder.with_extension(format!("{}.{FOLDER}", std::process::id()));
         (complete && fs::rename(&self.folder, &folder).is_ok()).then_some(Parts { folder })
+    }
+
+    /// The parts that hold something.
+    pub fn saved(&self) -> Result<Vec<Profile>> {
+        let paths = [self.files(FINISHED), self.files(UNFINISHED)].concat();
+        let is_empty = |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.len() == 0);
+        paths.iter().filter(|path| !is_empty(path)).map(|path| Profile::load(path)).collect()
     }
 
     /// All parts and spooled segments, and `profiles`, as one.
     pub fn merged(&self, namer: &mut Namer, mut profiles: Vec<Profile>) -> Result<Profile> {
         let unfinished = self.files(UNFINISHED);
-        for path in self.files(FINISHED).iter().chain(&unfinished) {
-            if fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?.len() > 0 {
-                profiles.push(Profile::load(path)?);
-            }
-        }
+        profiles.extend(self.saved()?);
         // A rank whose launcher was killed can have both an early part and its last segment.
         let spooled = Job::spooled(&self.folder).whole(namer);
         profiles.insert(if spooled.processes.is_empty() { profiles.len() } else { 0 }, spooled);

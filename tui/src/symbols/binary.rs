@@ -19,6 +19,8 @@ struct Tables {
     functions: Vec<Symbol>,
     dwarf: Option<Dwarf>,
     hint: Arc<str>,
+    separate: Option<Elf>,
+    modified: Option<u64>,
 }
 
 impl Binary {
@@ -27,34 +29,48 @@ impl Binary {
     }
 
     pub fn locate(&mut self, probe: Probe) -> Location {
-        let tables = self.tables.get_or_insert_with(|| Tables::load(&self.module, &self.file));
-        let mut location = Location::unnamed(&self.module, probe);
-        let address = match probe {
-            Probe::Return(address) => address.saturating_sub(1),
-            Probe::Outlined(address) | Probe::Instruction(address) => address,
-        };
-        let symbol = tables.function_at(address).map(|function| function.name.as_str());
-        location.frames[0].function = symbol.map(|symbol| Name::of(symbol, &Default::default()));
-
-        if let Some(dwarf) = &tables.dwarf {
-            // Damaged debug information leaves the symbol.
-            dwarf.describe(address, symbol, &mut location).ok();
-            match probe {
-                Probe::Return(_) => location.twin = dwarf.loose_call_rank(address).unwrap_or(0),
-                Probe::Outlined(_) => tables.move_to_pragma(dwarf, address, &mut location),
-                Probe::Instruction(_) => {}
+        if let Some(tables) = self.tables.as_ref().filter(|tables| tables.are_current(&self.file)) {
+            let location = tables.locate(&self.module, probe);
+            if tables.are_current(&self.file) {
+                return location;
             }
         }
-        if location.innermost().file.is_none() {
-            location.hint = Some(tables.hint.clone());
-        }
-        location
+        self.tables.insert(Tables::load(&self.module, &self.file)).locate(&self.module, probe)
     }
 }
 
 impl Tables {
-    fn load(module: &Module, file: &Result<Elf>) -> Tables {
-        let file = file.as_ref().map_err(|error| anyhow::anyhow!("cannot be read ({error})"));
+    fn locate(&self, module: &Module, probe: Probe) -> Location {
+        let mut location = Location::unnamed(module, probe);
+        let address = match probe {
+            Probe::Return(address) => address.saturating_sub(1),
+            Probe::Outlined(address) | Probe::Instruction(address) => address,
+        };
+        let symbol = self.function_at(address).map(|function| function.name.as_str());
+        location.frames[0].function = symbol.map(|symbol| Name::of(symbol, &Default::default()));
+
+        if let Some(dwarf) = &self.dwarf {
+            // Damaged debug information leaves the symbol.
+            dwarf.describe(address, symbol, &mut location).ok();
+            match probe {
+                Probe::Return(_) => location.twin = dwarf.loose_call_rank(address).unwrap_or(0),
+                Probe::Outlined(_) => self.move_to_pragma(dwarf, address, &mut location),
+                Probe::Instruction(_) => {}
+            }
+        }
+        if location.innermost().file.is_none() {
+            location.hint = Some(self.hint.clone());
+        }
+        location
+    }
+
+    /// Whether the file that they are mapped from has not been overwritten.
+    fn are_current(&self, file: &Result<Elf>) -> bool {
+        modified(self.separate.as_ref().or(file.as_ref().ok())) == self.modified
+    }
+
+    fn load(module: &Module, opened: &Result<Elf>) -> Tables {
+        let file = opened.as_ref().map_err(|error| anyhow::anyhow!("cannot be read ({error})"));
         let file = file.and_then(|file| verify(module, file).map(|()| file));
         let path = module.path.display();
         let hint = match &file {
@@ -72,9 +88,11 @@ impl Tables {
         let best = separate.as_ref().or(file);
         let functions = |elf: &Elf| elf.functions().ok().filter(|functions| !functions.is_empty());
         Tables {
+            modified: modified(separate.as_ref().or(opened.as_ref().ok())),
             functions: separate.iter().chain(file).find_map(functions).unwrap_or_default(),
             dwarf: best.filter(|elf| elf.has_lines()).and_then(|elf| Dwarf::load(elf).ok()),
             hint: hint.into(),
+            separate,
         }
     }
 
@@ -113,4 +131,8 @@ fn verify(module: &Module, file: &Elf) -> Result<()> {
     };
     ensure!(same, "was rebuilt after the program loaded it");
     Ok(())
+}
+
+fn modified(file: Option<&Elf>) -> Option<u64> {
+    file?.modified_unix_ns().ok()
 }

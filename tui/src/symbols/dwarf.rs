@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Deref;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,26 +12,10 @@ use gimli::{
     AttributeValue, DebugLineOffset, EndianReader, NativeEndian, Reader as _, SectionId, UnitOffset,
 };
 
+use super::bytes::Bytes;
+use super::elf::Parsed;
 use super::names::Origin;
 use super::{Elf, Frame, Location, Name, debug_file};
-
-#[derive(Clone, Debug)]
-struct Bytes(Rc<Vec<u8>>);
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-// SAFETY: the bytes lie in a vector that nothing changes and that all clones keep alive.
-#[allow(unsafe_code)]
-unsafe impl gimli::StableDeref for Bytes {}
-// SAFETY: as above.
-#[allow(unsafe_code)]
-unsafe impl gimli::CloneStableDeref for Bytes {}
 
 type Reader = EndianReader<NativeEndian, Bytes>;
 type Unit<'a> = gimli::UnitRef<'a, Reader>;
@@ -47,9 +30,9 @@ pub struct Dwarf {
 
 impl Dwarf {
     pub fn load(elf: &Elf) -> Result<Dwarf> {
-        let mut dwarf = sections(elf, |section| Some(section.name()))?;
+        let mut dwarf = sections(elf, |section| Some(section.name()), Elf::mapped_section)?;
         if let Some(supplement) = debug_file::supplement(elf) {
-            dwarf.set_sup(sections(&supplement, |section| Some(section.name()))?);
+            dwarf.set_sup(sections(&supplement, |section| Some(section.name()), Elf::section)?);
         }
         Ok(Dwarf { context: Context::from_dwarf(dwarf)?, entry_lines: RefCell::default() })
     }
@@ -134,14 +117,18 @@ impl Dwarf {
     }
 }
 
-fn sections(elf: &Elf, name: impl Fn(SectionId) -> Option<&'static str>) -> Result<gimli::Dwarf<Reader>> {
+fn sections(
+    elf: &Elf,
+    name: impl Fn(SectionId) -> Option<&'static str>,
+    load: fn(&Elf, &Parsed, &str) -> Result<Bytes>,
+) -> Result<gimli::Dwarf<Reader>> {
     use SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugTypes};
     elf.parse(|parsed| {
         gimli::Dwarf::load(|section| {
             let needed =
                 !matches!(section, DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugTypes);
-            let data = name(section).filter(|_| needed).map(|name| elf.section(parsed, name)).transpose()?;
-            Ok(Reader::new(Bytes(Rc::new(data.unwrap_or_default())), NativeEndian))
+            let data = name(section).filter(|_| needed).map(|name| load(elf, parsed, name)).transpose()?;
+            Ok(Reader::new(data.unwrap_or(Vec::new().into()), NativeEndian))
         })
     })
 }
@@ -158,7 +145,7 @@ fn finish<L: LookupContinuation<Buf = Reader>>(mut lookup: LookupResult<L>) -> L
 
 fn split_unit(load: &SplitDwarfLoad<Reader>) -> Option<Arc<gimli::Dwarf<Reader>>> {
     let path: PathBuf = load.comp_dir.iter().chain(&load.path).filter_map(text).collect();
-    let mut dwarf = sections(&Elf::open(&path).ok()?, SectionId::dwo_name).ok()?;
+    let mut dwarf = sections(&Elf::open(&path).ok()?, SectionId::dwo_name, Elf::section).ok()?;
     dwarf.make_dwo(&load.parent);
     let id = dwarf.unit(dwarf.units().next().ok()??).ok()?.dwo_id;
     #[allow(clippy::arc_with_non_send_sync, reason = "addr2line asks for an Arc")]

@@ -1,4 +1,4 @@
-//! An ELF file's sections and symbols. They are read, not mapped, as the file may be overwritten meanwhile.
+//! An ELF file's sections and symbols.
 
 use std::fs::{self, File};
 use std::io;
@@ -10,6 +10,8 @@ use object::read::elf::ElfFile64;
 use object::{
     CompressedData, CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind,
 };
+
+use super::bytes::Bytes;
 
 pub type Parsed<'a> = ElfFile64<'a, Endianness, &'a ReadCache<&'a File>>;
 
@@ -48,18 +50,32 @@ impl Elf {
     }
 
     /// A section of `parsed`, unpacked. A missing one is empty.
-    pub fn section(&self, parsed: &Parsed, name: &str) -> Result<Vec<u8>> {
-        let Some(section) = parsed.section_by_name(name) else { return Ok(Vec::new()) };
+    pub fn section(&self, parsed: &Parsed, name: &str) -> Result<Bytes> {
+        let Some(section) = parsed.section_by_name(name) else { return Ok(Vec::new().into()) };
         let range = section.compressed_file_range()?;
         ensure!(range.compressed_size <= self.file.metadata()?.len(), "{name} is larger than its file");
         let mut data = vec![0; range.compressed_size as usize];
         self.file.read_exact_at(&mut data, range.offset)?;
         if range.format == CompressionFormat::None {
-            return Ok(data);
+            return Ok(data.into());
         }
         let packed =
             CompressedData { format: range.format, data: &data, uncompressed_size: range.uncompressed_size };
-        Ok(packed.decompress()?.into_owned())
+        Ok(packed.decompress()?.into_owned().into())
+    }
+
+    /// Like `section`, and valid only while the file stays as it is.
+    pub fn mapped_section(&self, parsed: &Parsed, name: &str) -> Result<Bytes> {
+        let range =
+            parsed.section_by_name(name).map(|section| section.compressed_file_range()).transpose()?;
+        let Some(range) = range.filter(|range| range.format == CompressionFormat::None) else {
+            return self.section(parsed, name);
+        };
+        ensure!(
+            range.offset.saturating_add(range.compressed_size) <= self.file.metadata()?.len(),
+            "{name} is cut short"
+        );
+        Ok(Bytes::map(&self.file, range.offset, range.compressed_size)?)
     }
 
     /// The functions by address, each under the shortest of its names.

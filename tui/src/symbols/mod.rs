@@ -1,6 +1,7 @@
 //! Turns addresses into functions and lines, on a thread of its own so that nobody has to wait.
 
 mod binary;
+mod bytes;
 mod debug_file;
 mod dwarf;
 mod elf;

@@ -69,6 +69,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
+    super::allow_many_files();
     let status = watch.until_the_end(&mut recording, &handshake)?;
     drop(handshake);
     recording.expects_events &= obstacle.is_none() && arguments.settings.records();

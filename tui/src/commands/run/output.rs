@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::fs::{Access, access};
 
 use crate::commands::say;
 use crate::embedded::{caches, private_folder};
 use crate::profile::Profile;
 use crate::profile::file::Existing;
+use crate::source::parts::Parts;
 use crate::source::saving::{self, folder_of};
 
 pub struct Output {
@@ -40,12 +41,11 @@ impl Output {
         Ok(Output { replaceable: wanted.clone().filter(|_| force), wanted })
     }
 
-    /// An absolute folder for the job's parts. All ranks come to the same one.
-    pub fn shared_folder(&self) -> PathBuf {
-        let folder = self.wanted.as_deref().map_or(Path::new("."), folder_of);
-        let writable = Some(folder.to_owned()).filter(|folder| access(folder, Access::WRITE_OK).is_ok());
-        let folder = writable.or_else(|| refuges().next()).unwrap_or_else(|| folder.to_owned());
-        path::absolute(&folder).unwrap_or(folder)
+    /// Where the job's parts may go, best first. All ranks come to the same list.
+    pub fn places_for_parts(&self, job: &str) -> impl Iterator<Item = Parts> {
+        let folder = path::absolute(self.wanted.as_deref().map_or(Path::new("."), folder_of)).ok();
+        let folders = folder.filter(|folder| is_writable(folder)).into_iter().chain(refuges(|_| true));
+        folders.map(move |folder| Parts::of_job(job, &folder))
     }
 
     pub fn save(&mut self, profile: &Profile) -> Result<PathBuf> {
@@ -63,16 +63,24 @@ impl Output {
     }
 }
 
-/// Saves under the same name in the first of the user's other folders that has room.
-pub fn rescue(profile: &Profile, wanted: &Path) -> Result<PathBuf> {
+/// Saves under the same name in the first refuge that has room.
+fn rescue(profile: &Profile, wanted: &Path) -> Result<PathBuf> {
     let name = wanted.file_name().unwrap_or_default();
-    match refuges().find_map(|folder| saving::save_new(profile, &folder.join(name)).ok()) {
-        Some(path) => Ok(path),
-        None => bail!("neither the cache nor the temporary folder can hold the profile"),
-    }
+    let saved = refuges(|_| true).find_map(|folder| saving::save_new(profile, &folder.join(name)).ok());
+    saved.context("neither the cache nor the temporary folder can hold the profile")
 }
 
-fn refuges() -> impl Iterator<Item = PathBuf> {
-    let writable = |folder: &PathBuf| access(folder, Access::WRITE_OK).is_ok();
-    caches().filter_map(|cache| private_folder(&cache.join("profiles")).ok()).filter(writable)
+/// The parts that ranks have put into a refuge for want of room.
+pub fn strayed_parts(job: &str) -> impl Iterator<Item = Parts> {
+    refuges(|folder| Parts::of_job(job, folder).folder.exists()).map(|folder| Parts::of_job(job, &folder))
+}
+
+/// The user's folders for what cannot go where it should. Each is made when it is reached.
+fn refuges(wanted: impl Fn(&Path) -> bool) -> impl Iterator<Item = PathBuf> {
+    let folders = caches().map(|cache| cache.join("profiles")).filter(move |folder| wanted(folder));
+    folders.filter_map(|folder| private_folder(&folder).ok()).filter(|folder| is_writable(folder))
+}
+
+fn is_writable(folder: &Path) -> bool {
+    access(folder, Access::WRITE_OK).is_ok()
 }

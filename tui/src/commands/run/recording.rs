@@ -10,17 +10,17 @@ use anyhow::Result;
 use omptop_shared::handshake::Greeting;
 use omptop_shared::job;
 
-use super::output::{Output, rescue};
+use super::output::{Output, strayed_parts};
 use crate::commands::say;
 use crate::profile::Profile;
 use crate::report::closing;
 use crate::source::job::Job;
 use crate::source::naming::Namer;
 use crate::source::parts::Parts;
-use crate::source::saving::default_name;
 
 /// A script may run thousands of programs. The numbers of all but these last few live only in memory.
 const ENDED_SEGMENTS_KEPT: usize = 256;
+const NOTHING_RECORDED: &str = "nothing was recorded: no OpenMP construct, MPI call or region ran; `omptop doctor PROGRAM` looks for causes";
 
 pub struct Recording {
     pub job: Job,
@@ -42,21 +42,18 @@ struct Rank {
 
 impl Recording {
     pub fn new(output: Output) -> Recording {
-        // Of a step with a terminal, only the first task's shell reads commands.
-        let alone = job::ranks() == Some(1)
-            || env::var_os("SLURM_PTY_PORT").is_some()
-                && job::rank() == Some(0)
-                && job::launch_id().is_some_and(|id| id.starts_with("slurm"));
-        let launch = job::launch_id().zip(job::rank()).filter(|_| !alone);
+        let launch = job::launch_id().zip(job::rank()).filter(|(launch, _)| has_company(launch));
         let (job_name, number) =
             launch.map_or_else(|| (job::process_id(process::id()), None), |(id, rank)| (id, Some(rank)));
-        let parts = Parts::of_job(&job_name, &output.shared_folder());
-        let rank = number.map(|number| {
-            let writer = format!("rank-{number}-{}", process::id());
-            // A folder that refuses this will also refuse the part, which then says so.
-            parts.announce(&writer).ok();
-            Rank { number, count: job::ranks().unwrap_or(0) as usize, writer }
-        });
+        let count = job::ranks().unwrap_or(0) as usize;
+        let rank =
+            number.map(|number| Rank { number, count, writer: format!("rank-{number}-{}", process::id()) });
+        let accepts = |parts: &Parts| rank.as_ref().is_none_or(|rank| parts.announce(&rank.writer).is_ok());
+        // A folder that takes no part costs the program nothing now, and says so at the end.
+        let parts = output
+            .places_for_parts(&job_name)
+            .find(accepts)
+            .unwrap_or_else(|| Parts::of_job(&job_name, &env::temp_dir()));
         let name = job_name.clone();
         let job =
             Job::new(move |identity| identity.job == name && (number.is_none() || identity.rank == number));
@@ -117,40 +114,62 @@ impl Recording {
     }
 
     fn save(&mut self, summarise: bool) -> Result<()> {
-        let mut own = Some(self.job.whole(&mut self.namer)).filter(|own| !own.processes.is_empty());
-        if let Some(rank) = &self.rank {
-            if let Err(error) = self.parts.finish(&rank.writer, own.as_ref()) {
-                let path = own.as_ref().map(|own| rescue(own, &default_name(own))).transpose()?;
-                path.inspect(|path| {
-                    say(format!("{error:#}; rank {} is saved in {}", rank.number, path.display()))
-                });
-                self.parts.finish(&rank.writer, None).ok();
-            }
-            own = None;
-            self.job.remove_ended(0);
-            let Some(claimed) = self.parts.claim(rank.count) else { return Ok(()) };
+        let own = Some(self.job.whole(&mut self.namer)).filter(|own| !own.processes.is_empty());
+        let Some(rank) = &self.rank else { return self.merge(Vec::from_iter(own), summarise) };
+        self.leave_part(rank, own)?;
+        self.job.remove_ended(0);
+        if let Some(claimed) = self.parts.claim(rank.count) {
             self.parts = claimed;
+            return self.merge(Vec::new(), summarise);
         }
+        if summarise && self.parts.lacks_some_of(rank.count) {
+            let (count, folder) = (rank.count, self.parts.folder.display());
+            say(format!("not all {count} ranks have run under omptop yet; the profile so far is {folder}"));
+        }
+        Ok(())
+    }
 
-        let profile = self.parts.merged(&mut self.namer, Vec::from_iter(own))?;
+    fn leave_part(&self, rank: &Rank, own: Option<Profile>) -> Result<()> {
+        let finish = |parts: &Parts| parts.finish(&rank.writer, own.as_ref());
+        let Err(error) = finish(&self.parts) else { return Ok(()) };
+        let refuge = self.output.places_for_parts(&self.job_name).find(|parts| finish(parts).is_ok());
+        if refuge.as_ref().is_none_or(|refuge| refuge.folder != self.parts.folder) {
+            self.parts.finish(&rank.writer, None).ok();
+        }
+        let Some(refuge) = refuge else { return Err(error) };
+        say(format!("{error:#}; rank {} goes to {}", rank.number, refuge.folder.display()));
+        Ok(())
+    }
+
+    fn merge(&mut self, mut profiles: Vec<Profile>, summarise: bool) -> Result<()> {
+        let strayed =
+            Vec::from_iter(strayed_parts(&self.job_name).filter(|parts| parts.folder != self.parts.folder));
+        for parts in &strayed {
+            profiles.extend(parts.saved()?);
+        }
+        let profile = self.parts.merged(&mut self.namer, profiles)?;
         if !profile.processes.is_empty() {
             let path = self.output.save(&profile)?;
             self.job.remove_ended(0);
             if summarise {
-                print_summary(&profile);
+                // Standard error may be closed, or a pipe that nobody reads any more.
+                io::stderr().write_all(closing::text(&profile).as_bytes()).ok();
             }
-            say(format!("saved {0}; `omptop {0}` opens it", path.display()));
+            say(format!(
+                "the profile is saved; open it with: omptop {}",
+                shlex::try_quote(&path.to_string_lossy())?
+            ));
         } else if self.expects_events && summarise {
-            say(
-                "nothing was recorded, as no OpenMP construct, MPI call or region ran; `omptop doctor PROGRAM` looks for causes",
-            );
+            say(NOTHING_RECORDED);
         }
-        self.parts.remove();
+        strayed.iter().chain([&self.parts]).for_each(Parts::remove);
         Ok(())
     }
 }
 
-fn print_summary(profile: &Profile) {
-    // Standard error may be closed, or a pipe that nobody reads any more.
-    io::stderr().write_all(closing::text(profile).as_bytes()).ok();
+/// Whether other launchers were started together with this one.
+fn has_company(launch: &str) -> bool {
+    // Of a step with a terminal, only the first task's shell reads commands.
+    let is_typed = launch.starts_with("slurm") && env::var_os("SLURM_PTY_PORT").is_some();
+    job::ranks() != Some(1) && !is_typed
 }
