@@ -159,6 +159,10 @@ fn a_log_that_cannot_be_written_costs_one_line() {
     let said = stderr_of(lab.preloaded(&program).env("OMPTOP_MODE", "3").env("OMPTOP_LOG", "missing/log"));
     assert_eq!(said.matches("the event log stops here").count(), 1, "{said}");
 
+    output_of(lab.command("mkfifo").arg("unread"));
+    let said = stderr_of(lab.preloaded(&program).env("OMPTOP_MODE", "3").env("OMPTOP_LOG", "unread"));
+    assert!(said.contains("the event log stops here"), "{said}");
+
     let mut shell = lab.preloaded("sh");
     shell.args(["-c", "ulimit -f 4; exec ./logged"]).env("OMPTOP_MODE", "3").env("OMPTOP_LOG", "limited");
     assert!(stderr_of(&mut shell).contains("limited: File too large"));

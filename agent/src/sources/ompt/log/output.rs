@@ -3,6 +3,8 @@
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
@@ -36,7 +38,11 @@ pub fn write(text: &str) {
 
 /// The file is never left open, because the program could close its descriptor and give the number to a file of its own.
 fn append(path: &Path, line: &str) -> io::Result<()> {
-    OpenOptions::new().append(true).create(true).open(path)?.write_all(line.as_bytes())
+    // Opening a named pipe must not wait for a reader, but writing waits for one that is slow.
+    let mut file = OpenOptions::new().append(true).create(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, libc::O_APPEND) };
+    file.write_all(line.as_bytes())
 }
 
 /// A pipe with no reader, or a file at its size limit, must not kill the program.
