@@ -185,4 +185,13 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn the_manual_names_every_key() {
+        let manual =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/viewer.md")).unwrap();
+        for key in bindings().flat_map(|binding| binding.keys) {
+            assert!(manual.contains(&format!("`{}`", key.name())), "docs/viewer.md lacks {}", key.name());
+        }
+    }
 }

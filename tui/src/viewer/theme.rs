@@ -37,6 +37,14 @@ pub fn cost(share: f64) -> Style {
     }
 }
 
+/// A cost as a background, in one of two shades that keep neighbours apart.
+pub fn cost_behind(cost: Style, is_pale: bool) -> Style {
+    let pale =
+        [(RED, 174), (ORANGE, 179), (GREEN, 108)].into_iter().find(|&(color, _)| cost.fg == Some(color));
+    let pale = pale.filter(|_| is_pale).map(|(_, index)| Color::Indexed(index));
+    Style { fg: Some(Color::Indexed(16)), bg: pale.or(cost.fg), ..PLAIN }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Theme {
     pub color: bool,

@@ -54,6 +54,8 @@ pub struct App {
     pub picture: Picture,
     pub history: History,
     pub hot: Hot,
+    /// The row that `hot` is of.
+    hot_node: Option<Node>,
     /// By recorded path. None while a file is being read.
     pub listings: HashMap<String, Option<anyhow::Result<Listing>>>,
     /// The whole job's, even while the picture is narrowed to one.
@@ -88,6 +90,7 @@ impl Default for App {
             picture: Picture::default(),
             history: History::default(),
             hot: Hot::default(),
+            hot_node: None,
             listings: HashMap::new(),
             processes: Vec::new(),
             was_live: false,
@@ -141,7 +144,7 @@ impl App {
         }
         self.was_live |= picture.status.live;
         self.history.record(&picture);
-        self.picture = picture;
+        (self.picture, self.hot_node) = (picture, None);
         self.tree.clear();
         self.flat.clear();
         self.lay_out();
@@ -152,7 +155,10 @@ impl App {
         let summary = &self.picture.summary;
         let outline = if self.home == View::Flat { &mut self.flat } else { &mut self.tree };
         outline.lay_out(summary, self.order);
-        self.hot = outline.selected(summary).map(|node| Hot::of(summary, node)).unwrap_or_default();
+        let node = outline.selected(summary);
+        if node != std::mem::replace(&mut self.hot_node, node) || node.is_none() {
+            self.hot = node.map(|node| Hot::of(summary, node)).unwrap_or_default();
+        }
     }
 
     /// Keeps a frame's scrolling and click targets for the keys that follow.

@@ -55,16 +55,18 @@ pub fn heading(canvas: &mut Canvas, area: &mut Rect, app: &App, row: &RowSummary
         title.push(Span::styled(counts, theme::FAINT));
     }
     canvas.rule(area.cut_top(1), title);
-    canvas.put(area.cut_top(1), verdict(app, row));
+    canvas.put(area.cut_top(1), verdict(app, row, area.width.into()));
 }
 
-fn verdict(app: &App, row: &RowSummary) -> Vec<Span<'static>> {
+/// In whole clauses, as far as there is room.
+fn verdict(app: &App, row: &RowSummary, room: usize) -> Vec<Span<'static>> {
     let summary = app.summary();
     let finding = app.picture.findings.iter().find(|finding| Some(Node::Tree(finding.row)) == app.node());
     if let Some(finding) = finding {
         let gain = format!(" {} to gain", duration(finding.gain_ns));
         let style = theme::cost(bars::share(finding.gain_ns, summary.time_ns()));
-        return vec![Span::styled(gain, style), format!(": {}", finding.evidence).into()];
+        let evidence = fit::clauses(&finding.evidence, room.saturating_sub(gain.len() + 2));
+        return vec![Span::styled(gain, style), format!(": {evidence}").into()];
     }
     let metric = bars::telling(row, Metric::Busy);
     let verb = if metric == Metric::Wait { "waits" } else { "is busy" };

@@ -15,17 +15,19 @@ const INDENT: usize = 3;
 const LONGEST_LINE: usize = 110;
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
+    let entry = |finding| entry(app.summary(), finding, area.width.into());
+    let entries: Vec<_> = app.picture.findings.iter().map(entry).collect();
+    area.cut_top(1);
+    // The header has room for all measures unless there are MPI's too, so only then do findings give way.
     let measures: Vec<_> = app.picture.efficiency.measures().collect();
-    if usize::from(area.height) >= measures.len() + 12 {
+    let kept = if measures.len() > 5 { 10 } else { 20 };
+    if usize::from(area.height) > measures.len() + entries.iter().map(Vec::len).sum::<usize>().clamp(1, kept)
+    {
         efficiency(canvas, area.cut_bottom(measures.len() + 1), &measures);
     }
-    area.cut_top(1);
-    let findings = &app.picture.findings;
-    if findings.is_empty() {
+    if entries.is_empty() {
         return canvas.note(area, "Nothing stands out as worth mending.", theme::FAINT);
     }
-    let entries: Vec<_> =
-        findings.iter().map(|finding| entry(app.summary(), finding, area.width.into())).collect();
     // The list starts as early as leaves the selected entry whole.
     let selected = app.cursor(View::Findings).index.min(entries.len() - 1);
     let fits = |&first: &usize| {

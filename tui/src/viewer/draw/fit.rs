@@ -64,6 +64,12 @@ pub fn tail(text: &str, room: usize) -> String {
     }
 }
 
+/// Ends a long sentence at a comma, if that makes it fit.
+pub fn clauses(text: &str, room: usize) -> &str {
+    let shorter = text.rmatch_indices(", ").map(|(end, _)| &text[..end]);
+    [text].into_iter().chain(shorter).find(|text| text.width() <= room).unwrap_or(text)
+}
+
 pub fn wrap(text: &str, room: usize) -> Vec<String> {
     let options = textwrap::Options::new(room.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::wrap(text, options).into_iter().map(String::from).collect()

@@ -1,7 +1,6 @@
 //! The tree as a flame graph that hangs from its root. Width is Time, and colour the cost of imbalance.
 
 use ratatui::layout::Rect;
-use ratatui::style::Color;
 use ratatui::text::Span;
 
 use super::{Canvas, Target, bars, names};
@@ -30,8 +29,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
             canvas.target(frame, Target::Row(row.id));
             if index == selected {
                 canvas.style(frame, theme::SELECTED.patch(theme::STRONG));
-            } else if let Some(color) = bars::cost(summary, row).fg.filter(|_| canvas.theme.color) {
-                canvas.style(frame, theme::PLAIN.fg(Color::Indexed(16)).bg(color));
+            } else if canvas.theme.color {
+                canvas.style(frame, theme::cost_behind(bars::cost(summary, row), row.depth % 2 == 1));
             }
         }
         // Children that run side by side on different threads can add up to more than their parent.

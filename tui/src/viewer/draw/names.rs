@@ -19,19 +19,19 @@ fn style(kind: Kind) -> Style {
     }
 }
 
-/// What it is and where. The line number is the last thing to go.
+/// What it is and where. A schedule is the first thing to go, then the file, and a line is never cut.
 pub fn label(place: &Place, room: usize) -> Vec<Span<'static>> {
-    let title = text::title(place);
-    let Some(whereabouts) = text::whereabouts(place) else {
-        return fit::spans(vec![Span::styled(title, style(place.kind))], room);
-    };
+    let (title, whereabouts) = (text::title(place), text::whereabouts(place).unwrap_or_default());
     let is_tight = title.width() + 1 + whereabouts.width() > room;
     let title = if is_tight && !place.is_named() { place.kind.name().to_owned() } else { title };
-    let whereabouts = fit::tail(&whereabouts, room.saturating_sub(title.width() + 1).max(room / 4));
-    let mut spans = vec![Span::styled(title, style(place.kind))];
-    spans = fit::spans(spans, room.saturating_sub(whereabouts.width() + 1));
-    spans.push(format!(" {whereabouts}").into());
-    spans
+    let left = room.saturating_sub(title.width() + 1);
+    let line = place.line.map_or_else(String::new, |line| format!(":{line}"));
+    let whereabouts = match () {
+        _ if whereabouts.is_empty() || left < line.len().max(1) => String::new(),
+        _ if left < whereabouts.width() && left < line.len() + 5 => format!(" {line}"),
+        _ => format!(" {}", fit::tail(&whereabouts, left)),
+    };
+    fit::spans(vec![Span::styled(title, style(place.kind)), whereabouts.into()], room)
 }
 
 /// With the function that holds a construct, if there is room.

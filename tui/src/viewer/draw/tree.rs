@@ -48,7 +48,9 @@ impl Layout {
             }
             columns.retain(|&column| column != least);
         }
-        Self { name: room.saturating_sub(needed(&columns)).min(LONGEST_NAME), columns, strip }
+        // Chains of callers and wide steps make use of more.
+        let name = room.saturating_sub(needed(&columns)).min(2 * longest.max(20)).min(LONGEST_NAME);
+        Self { name, columns, strip }
     }
 
     /// The areas of the name, the columns and the strip.

@@ -46,6 +46,14 @@ fn late_rows_and_late_names_still_open_on_the_hot_path() {
 }
 
 #[test]
+fn a_tight_name_never_cuts_its_line_number() {
+    for width in 10..60 {
+        let screen = Rig::new(model(1, 4), width, 12).press("F").screen();
+        assert!(!["…0", "…3", "…8", "…40", "…:"].iter().any(|cut| screen.contains(cut)), "{screen}");
+    }
+}
+
+#[test]
 fn folding_and_zooming_go_both_ways() {
     let mut rig = Rig::usual();
     rig.press("h h").shows("▸ radiation").press("l l");
