@@ -8,7 +8,7 @@ use std::fs;
 use rustix::process::Signal;
 
 use self::terminal::Terminal;
-use crate::support::{Compiler, Lab, OMPTOP, Program, Running};
+use crate::support::{Compiler, Lab, OMPTOP, Program, Running, retry};
 
 const ESCAPE: &str = "\x1b";
 
@@ -77,19 +77,17 @@ fn several_jobs_are_listed_to_choose_from() {
     let lab = Lab::new();
     let program = lab.build("stuck.c", Compiler::Gnu);
     let _others = [(); 2].map(|()| start_stuck(&lab, &program));
-    let mut viewer = Terminal::start(&lab.omptop(&[]), 100, 200);
-    viewer.shows("Processes");
-    let late = start_stuck(&lab, &program);
-    let pid = format!(" {}  running", late.pid());
-    viewer.shows(&pid);
-    // Other jobs come and go, so the line is looked for anew each time.
-    let row =
-        |viewer: &Terminal| viewer.screen().lines().position(|line| line.contains(&pid)).unwrap_or(0) as u16;
-    while viewer.parser.screen().cell(row(&viewer), 1).unwrap().bgcolor() == vt100::Color::Default {
-        viewer.press(&format!("\x1b[<0;5;{}M", row(&viewer) + 1)).read(std::time::Duration::from_secs(1));
-        while viewer.read(std::time::Duration::from_millis(100)).is_some() {}
-    }
-    viewer.press("\r").shows(&format!("pid {}", late.pid()));
+    // The other tests' jobs come and go, and can move the line between a look and a click.
+    retry(|| {
+        let mut viewer = Terminal::start(&lab.omptop(&[]), 100, 200);
+        viewer.shows("Processes");
+        let late = start_stuck(&lab, &program);
+        let pid = format!(" {}  running", late.pid());
+        let row = viewer.shows(&pid).screen().lines().position(|line| line.contains(&pid)).unwrap();
+        let click = format!("\x1b[<0;5;{}M", row + 1);
+        let screen = viewer.press(&click).press("\r").shows("Region").screen();
+        assert!(screen.contains(&format!("pid {}", late.pid())), "{screen}");
+    });
 }
 
 #[test]

@@ -49,7 +49,10 @@ impl<'a> Comparison<'a> {
                 }
             }
         }
-        let deeper = |&row: &usize| diff.rows.get(row)?.children.first().copied().filter(is_notable);
+        // A new row may only have taken over its parent's time, as a loop does that gets a schedule.
+        let is_in_both = |&row: &usize| diff.rows[row].before.and(diff.rows[row].after).is_some();
+        let deeper =
+            |&row: &usize| diff.rows.get(row)?.children.iter().copied().find(is_in_both).filter(is_notable);
         comparison.lay_out(std::iter::successors(Some(0), deeper).last().unwrap_or(0));
         comparison
     }

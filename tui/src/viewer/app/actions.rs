@@ -147,6 +147,10 @@ impl App {
             KeyCode::Char(letter) if self.search.text.len() < LONGEST_SEARCH => self.search.text.push(letter),
             KeyCode::Char(_) => {}
             KeyCode::Backspace => self.search.is_typing = self.search.text.pop().is_some(),
+            KeyCode::Enter if self.search.has_failed => {
+                self.say(&format!("No row matches {}", self.search.text));
+                self.search = Search::default();
+            }
             KeyCode::Enter => self.search.is_typing = false,
             KeyCode::Esc => self.search = Search::default(),
             _ => return false,

@@ -77,9 +77,10 @@ fn heading(summary: &Summary) -> String {
     )
 }
 
-/// A change of under 1% of the run gets no colour.
+/// A change of under 1% of the run gets no colour, and a row that is new or gone is not better or worse.
 fn style(diff: &Diff, row: &DiffRow) -> Style {
     match row.change_ns() as f64 / diff.before.time_ns().max(1) as f64 {
+        _ if row.before.and(row.after).is_none() => theme::FAINT,
         0.01.. => theme::PLAIN.fg(theme::RED),
         ..-0.01 => theme::PLAIN.fg(theme::GREEN),
         _ => theme::PLAIN,

@@ -83,9 +83,9 @@ fn verdict(app: &App, row: &RowSummary, room: usize) -> Vec<Span<'static>> {
     if metric == Metric::Wait {
         facts.insert(0, "nothing but waiting".to_owned());
     } else if row.gain_ns() > 0 {
-        facts.push(format!("balanced, this saves {}", duration(row.gain_ns())));
+        facts.push(format!("balancing saves {}", duration(row.gain_ns())));
     }
-    vec![Span::styled(format!(" {}", facts.join("; ")), theme::FAINT)]
+    vec![Span::styled(format!(" {}", fit::clauses(&facts.join(", "), room.saturating_sub(1))), theme::FAINT)]
 }
 
 /// Every thread if they fit, and otherwise those at either extreme.

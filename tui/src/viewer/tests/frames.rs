@@ -112,6 +112,17 @@ fn the_picker_waits_and_then_lists() {
 }
 
 #[test]
+fn a_comparison_starts_at_a_row_that_both_profiles_have() {
+    let (mut before, mut after) = (model(1, 4), model(1, 4));
+    work(&mut before, Kind::Parallel, "clouds", 3000);
+    before.rows.retain(|row| row.place.kind != Kind::Mpi);
+    work(&mut after, Kind::Mpi, "MPI_Allreduce", 5000);
+    let diff = Diff::new(Summary::of(&before), Summary::of(&after));
+    let comparison = Comparison::new(&diff);
+    assert_eq!(diff.rows[comparison.lines[comparison.index]].place.name, "clouds");
+}
+
+#[test]
 fn a_comparison_opens_on_what_changed() {
     let (mut before, mut after) = (model(1, 4), model(1, 4));
     work(&mut before, Kind::Parallel, "radiation", 2000);

@@ -71,6 +71,7 @@ fn a_search_opens_folds_and_goes_round() {
     assert_ne!(rig.press("enter n").app.row().unwrap().id, first);
     assert_eq!(rig.press("n").app.row().unwrap().id, first);
     rig.press("/ quit").shows("no match").press("esc").shows("q quit");
+    rig.press("/ quit enter").shows("No row matches quit");
     assert_eq!(rig.effects, []);
 }
 
