@@ -46,12 +46,16 @@ pub fn launch_id() -> Option<String> {
     rank()?;
     // Open MPI 4 derives its job number from a process id, and this key is random.
     let named = first_of(&["OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE", "PALS_APID"]);
-    let by_hydra = first_of(&["PMI_RANK", "PMI_ID"]).is_some() && variable("MPI_LOCALRANKID").is_some();
-    if by_hydra && named.is_none() {
+    if is_under_hydra() && named.is_none() {
         Some(hydra_id())
     } else {
         named.or_else(slurm_step).or_else(|| Some(hydra_id()))
     }
+}
+
+/// Whether the launcher of MPICH and its descendants, such as Intel MPI, started this process.
+pub fn is_under_hydra() -> bool {
+    first_of(&["PMI_RANK", "PMI_ID"]).is_some() && variable("MPI_LOCALRANKID").is_some()
 }
 
 /// MPICH's launcher names no job, but each of its proxies is told where the launcher listens.

@@ -39,6 +39,10 @@ impl Parts {
         File::create(self.file(writer, UNFINISHED)).map(drop)
     }
 
+    pub fn awaits(&self, writer: &str) -> bool {
+        self.file(writer, UNFINISHED).exists()
+    }
+
     /// For a writer that may be killed before it can finish.
     pub fn save_so_far(&self, writer: &str, profile: &Profile) -> Result<()> {
         fs::create_dir_all(&self.folder)?;

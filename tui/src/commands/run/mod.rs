@@ -1,5 +1,6 @@
 //! `omptop run`: starts a program with the agent, and saves its profile however it ends.
 
+mod deputy;
 mod environment;
 mod output;
 mod recording;
@@ -15,6 +16,7 @@ use anyhow::Result;
 use omptop_shared::handshake::Launcher;
 use omptop_shared::job::JOB_VARIABLE;
 
+use self::deputy::Deputy;
 use self::environment::Settings;
 pub use self::environment::preload;
 use self::output::Output;
@@ -44,6 +46,10 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let output = Output::new(arguments.output, arguments.force)?;
+    if let Some(launcher) = deputy::launcher() {
+        deputy::stand_by(output, launcher, !arguments.quiet);
+        return Ok(ExitCode::SUCCESS);
+    }
     let program = &arguments.command[0];
     let mut command = Command::new(program);
     command.args(&arguments.command[1..]);
@@ -54,6 +60,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let signals = Signals::block();
     let handshake = Handshake::listen();
     let mut recording = Recording::new(output);
+    let _deputy = Deputy::appoint();
     command.env(JOB_VARIABLE, &recording.job_name);
     command.envs(Launcher::environment(handshake.server.as_deref(), recording.spool()));
     environment::forward_through_open_mpi(&mut command);

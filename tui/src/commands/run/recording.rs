@@ -4,11 +4,14 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::{env, process};
+use std::time::Duration;
+use std::{env, process, thread};
 
 use anyhow::Result;
+use omptop_shared::clock::Reading;
 use omptop_shared::handshake::Greeting;
 use omptop_shared::job;
+use omptop_shared::snapshot::State;
 
 use super::output::{Output, strayed_parts};
 use crate::commands::say;
@@ -42,13 +45,21 @@ struct Rank {
 
 impl Recording {
     pub fn new(output: Output) -> Recording {
+        Recording::of_launcher(output, process::id(), |parts, writer| parts.announce(writer).is_ok())
+    }
+
+    /// What another launcher, which has begun, is recording.
+    pub fn beside(output: Output, launcher: u32) -> Recording {
+        Recording::of_launcher(output, launcher, Parts::awaits)
+    }
+
+    fn of_launcher(output: Output, launcher: u32, has_place: fn(&Parts, &str) -> bool) -> Recording {
         let launch = job::launch_id().zip(job::rank()).filter(|(launch, _)| has_company(launch));
         let (job_name, number) =
-            launch.map_or_else(|| (job::process_id(process::id()), None), |(id, rank)| (id, Some(rank)));
+            launch.map_or_else(|| (job::process_id(launcher), None), |(id, rank)| (id, Some(rank)));
         let count = job::ranks().unwrap_or(0) as usize;
-        let rank =
-            number.map(|number| Rank { number, count, writer: format!("rank-{number}-{}", process::id()) });
-        let accepts = |parts: &Parts| rank.as_ref().is_none_or(|rank| parts.announce(&rank.writer).is_ok());
+        let rank = number.map(|number| Rank { number, count, writer: format!("rank-{number}-{}", launcher) });
+        let accepts = |parts: &Parts| rank.as_ref().is_none_or(|rank| has_place(parts, &rank.writer));
         // A folder that takes no part costs the program nothing now, and says so at the end.
         let parts = output
             .places_for_parts(&job_name)
@@ -93,6 +104,25 @@ impl Recording {
                 drop(self.parts.merged(&mut self.namer, vec![own]).and_then(|all| self.output.save(&all)))
             }
         }
+    }
+
+    /// Finishes for a launcher that has just been killed, most likely with its program.
+    pub fn take_over(mut self, summarise: bool) {
+        if self.rank.as_ref().is_some_and(|rank| !self.parts.awaits(&rank.writer)) {
+            return;
+        }
+        self.job.scan();
+        while self.job.is_running() {
+            thread::sleep(Duration::from_millis(20));
+            self.job.notice_ends();
+        }
+        let (now, snapshots) = (Reading::now(), self.job.snapshots());
+        let unseen = snapshots.filter(|snapshot| snapshot.state == State::Killed { seen: false });
+        for pid in Vec::from_iter(unseen.map(|snapshot| snapshot.identity.pid)) {
+            self.job.saw_end(pid, now, true);
+        }
+        self.expects_events = false;
+        self.finish(summarise);
     }
 
     pub fn finish(mut self, summarise: bool) {

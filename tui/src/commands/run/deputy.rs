@@ -1,0 +1,43 @@
+//! When one rank fails, MPICH's launcher sends `SIGKILL` to the process groups of the others, with no warning.
+//! So under it each `omptop run` starts a copy of itself in another group, which saves the rank in its place.
+
+use std::os::unix::process::CommandExt;
+use std::process::{self, Child, Command, Stdio};
+use std::{env, io};
+
+use omptop_shared::job;
+
+use super::output::Output;
+use super::recording::Recording;
+
+const LAUNCHER_VARIABLE: &str = "OMPTOP_DEPUTY_OF";
+
+/// Dropping it dismisses the deputy.
+pub struct Deputy(Child);
+
+impl Deputy {
+    /// None where none is needed.
+    pub fn appoint() -> Option<Deputy> {
+        let mut command = Command::new(env::current_exe().ok().filter(|_| job::is_under_hydra())?);
+        command.args(env::args_os().skip(1)).env(LAUNCHER_VARIABLE, process::id().to_string());
+        command.stdin(Stdio::piped()).process_group(0).spawn().ok().map(Deputy)
+    }
+}
+
+impl Drop for Deputy {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
+    }
+}
+
+/// The process whose deputy this one is.
+pub fn launcher() -> Option<u32> {
+    env::var(LAUNCHER_VARIABLE).ok()?.parse().ok()
+}
+
+pub fn stand_by(output: Output, launcher: u32, summarise: bool) {
+    let recording = Recording::beside(output, launcher);
+    // The pipe closes when the launcher dies.
+    io::copy(&mut io::stdin(), &mut io::sink()).ok();
+    recording.take_over(summarise);
+}
