@@ -212,6 +212,11 @@ impl Family {
         }
     }
 
+    /// The names of the functions that `library` lacks.
+    pub fn missing_from(&self, library: &Library) -> impl Iterator<Item = &'static CStr> {
+        (0..self.names.len()).filter(|&symbol| library.function(symbol) == 0).map(|symbol| self.name(symbol))
+    }
+
     fn name(&self, symbol: usize) -> &'static CStr {
         CStr::from_bytes_with_nul(self.names[symbol].as_bytes()).unwrap_or_default()
     }

@@ -85,7 +85,7 @@ impl Recorder {
         };
         let mut key = self.child_key(site.key());
         if let Some(origin) = origin {
-            self.unwinder.walk(self.process, origin, self.seats.call_depth, |frame| {
+            self.unwinder.walk(self.process, origin, self.depth_for(site), |frame| {
                 key = mix(key, frame.return_address as u64)
             });
         }
@@ -93,6 +93,12 @@ impl Recorder {
             Some(&seat) => seat,
             None => self.new_child(key, site, origin),
         }
+    }
+
+    /// An MPI call has no place but its caller's frame, so it keeps that even with call paths off.
+    #[inline(always)]
+    fn depth_for(&self, site: Site) -> usize {
+        self.seats.call_depth.max((site.kind == Kind::Mpi).into())
     }
 
     /// The thread's seat in a node that another thread found.
@@ -122,8 +128,14 @@ impl Recorder {
     }
 
     #[cold]
-    fn new_child(&mut self, key: u64, site: Site, origin: Option<Origin>) -> Seat {
-        let path = origin.map(|origin| self.frames(origin, self.seats.call_depth)).unwrap_or_default();
+    fn new_child(&mut self, key: u64, mut site: Site, origin: Option<Origin>) -> Seat {
+        let path = origin.map(|origin| self.frames(origin, self.depth_for(site))).unwrap_or_default();
+        if site.kind == Kind::Mpi {
+            // The frame that opened the current scope gets no node, and may be the one that makes the call.
+            let older = self.process.catalog().tree.callers(self.top.node);
+            let opener = path.iter().rev().take_while(|frame| older.contains(&frame.function)).last();
+            site.return_address = opener.map_or(0, |frame| frame.return_address);
+        }
         self.add_child(key, |recorder| {
             let node = recorder.describe(site)?;
             let recursion = recorder.process.catalog().tree.recursion(&node);

@@ -2,6 +2,7 @@
 
 mod annotations;
 pub mod gomp;
+mod mpi;
 pub mod ompt;
 
 /// For sources that must act before the program starts.

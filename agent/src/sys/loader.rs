@@ -85,7 +85,7 @@ pub fn agent() -> &'static Loaded {
 }
 
 impl Loaded {
-    fn segments(&self, kind: u32) -> impl Iterator<Item = (Range<usize>, &Elf64_Phdr)> {
+    pub fn segments(&self, kind: u32) -> impl Iterator<Item = (Range<usize>, &Elf64_Phdr)> {
         self.headers.iter().filter(move |header| header.p_type == kind).map(|header| {
             let start = self.bias.wrapping_add(header.p_vaddr as usize);
             (start..start + header.p_memsz as usize, header)

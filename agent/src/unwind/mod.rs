@@ -61,7 +61,7 @@ impl Unwinder {
         for _ in 0..depth + MAX_RUNTIME_FRAMES {
             let known = look_up(&mut self.known, process, registers.pc, stack, registers);
             match known.owner {
-                Owner::Program | Owner::CLibrary if visited == depth => return reached(process, depth),
+                Owner::Program | Owner::CLibrary if visited == depth => return reached(process),
                 Owner::Program | Owner::CLibrary => {
                     visited += 1;
                     visit(Frame { return_address: registers.pc, function: known.function });
@@ -96,8 +96,8 @@ impl Unwinder {
 }
 
 #[cold]
-fn reached(process: &Process, depth: usize) {
-    if depth > 0 {
+fn reached(process: &Process) {
+    if crate::settings::get().call_depth > 0 {
         process.writer.reached(Limit::CallDepth);
     }
 }

@@ -9,7 +9,7 @@ mod nvtx;
 mod omptop_h;
 mod variables;
 
-pub use commands::control_tool;
+pub use commands::{Command, control_tool};
 use omptop_shared::Kind;
 pub use variables::offer_as_tool;
 

@@ -26,7 +26,8 @@ impl Mapper<'_> {
         let mut operation = call.name.as_str();
         let mut caller: Option<(Arc<Location>, usize, u64)> = None;
 
-        for node in stack[1..].iter().rev() {
+        // The call's own site is the frame that opened the enclosing scope, which has no row under it.
+        for node in iter::once(&call).chain(stack[1..].iter().rev()) {
             let (Some(location), Some(site)) = (self.locate(node.site, Probe::Return), node.site) else {
                 continue;
             };
@@ -34,7 +35,9 @@ impl Mapper<'_> {
                 Some((depth, iter::once(operation).chain(BRACKETS).find(|name| is_named_like(frame, name))?))
             });
             let own = wrapper.map_or(location.frames.len(), |(depth, _)| depth);
-            target = self.enter(target, &location, &location.frames[..own]);
+            if is_frame(node) {
+                target = self.enter(target, &location, &location.frames[..own]);
+            }
             if own > 0 {
                 caller =
                     Some((location, own - 1, site.offset)).filter(|(location, ..)| !in_c_library(location));
@@ -54,7 +57,9 @@ impl Mapper<'_> {
             }
             (place.file, place.line, place.built_unix_s) =
                 (frame.file.clone(), frame.line, location.built_unix_s);
-            place.discriminator = frame.line.map_or(offset, |_| discriminator(location.column, 0));
+            // gfortran gives some calls the line of their procedure's head, which tells them from no other.
+            let has_own_line = frame.line.is_some() && (depth > 0 || frame.line != frame.declared_line);
+            place.discriminator = if has_own_line { discriminator(location.column, 0) } else { offset };
             self.hints.extend(location.hint.clone());
         }
         Target { time_only: operation != call.name, ..Target::at(self.tree.child(target.row, place)) }

@@ -1,0 +1,184 @@
+//! What differs between MPI libraries, and the questions that the agent asks them. None sends a message.
+
+use super::table::Symbol;
+use crate::interpose::{Call, Library, call_function};
+
+/// The constants of one family of libraries, from its `mpi.h`.
+pub struct Abi {
+    /// Only this family defines it, unless an earlier one of the list does.
+    mark: Symbol,
+    has_integer_handles: bool,
+    world: Constant,
+    no_op: Constant,
+    pub in_place: usize,
+    pub proc_null: i32,
+    pub root: i32,
+    cartesian: i32,
+    graph: i32,
+}
+
+#[derive(Clone, Copy)]
+enum Constant {
+    Is(usize),
+    /// An object's address, found from its Fortran number: the executable may hold the copy that counts.
+    Converted(Symbol, usize),
+}
+
+const OPEN_MPI: Abi = Abi {
+    mark: Symbol::ompi_mpi_comm_world,
+    has_integer_handles: false,
+    world: Constant::Converted(Symbol::PMPI_Comm_f2c, 0),
+    no_op: Constant::Converted(Symbol::PMPI_Op_f2c, 14),
+    in_place: 1,
+    proc_null: -2,
+    root: -4,
+    cartesian: 1,
+    graph: 2,
+};
+
+/// Also Intel MPI, Cray MPICH and MVAPICH.
+const MPICH: Abi = Abi {
+    mark: Symbol::MPIR_Dup_fn,
+    has_integer_handles: true,
+    world: Constant::Is(0x4400_0000),
+    no_op: Constant::Is(0x5800_000e),
+    in_place: usize::MAX,
+    proc_null: -1,
+    root: -3,
+    cartesian: 2,
+    graph: 1,
+};
+
+/// That of the MPI 5 standard.
+const STANDARD: Abi = Abi {
+    mark: Symbol::PMPI_Abi_get_version,
+    has_integer_handles: false,
+    world: Constant::Is(0x101),
+    no_op: Constant::Is(0x3d),
+    in_place: 1,
+    proc_null: -3,
+    root: -4,
+    cartesian: 211,
+    graph: 212,
+};
+
+#[derive(Clone, Copy)]
+pub struct Mpi {
+    library: &'static Library,
+    pub abi: &'static Abi,
+}
+
+/// Where a neighbourhood collective's blocks go.
+#[derive(Clone, Copy)]
+pub struct Neighbours {
+    pub count: usize,
+    /// The communicator, if it is a grid, whose edges may have no neighbour.
+    grid: Option<usize>,
+}
+
+impl Mpi {
+    /// None for a library of an unknown family, whose calls are only counted and timed.
+    #[inline(always)]
+    pub fn of(library: &'static Library, symbol: Symbol) -> Option<Mpi> {
+        let abi =
+            [&OPEN_MPI, &MPICH, &STANDARD].into_iter().find(|abi| library.has_together(symbol, abi.mark))?;
+        Some(Mpi { library, abi })
+    }
+
+    /// One of the handles that an argument points to.
+    #[inline]
+    pub fn handle_at(self, call: &Call, argument: usize, index: usize) -> Option<usize> {
+        if self.abi.has_integer_handles {
+            call.pointee::<u32>(argument, index).map(|handle| handle as usize)
+        } else {
+            call.pointee(argument, index)
+        }
+    }
+
+    pub fn world(self) -> Option<usize> {
+        self.constant(self.abi.world)
+    }
+
+    pub fn is_no_op(self, operation: usize) -> Option<bool> {
+        let operation = if self.abi.has_integer_handles { operation as u32 as usize } else { operation };
+        Some(operation == self.constant(self.abi.no_op)?)
+    }
+
+    #[inline]
+    pub fn type_size(self, datatype: usize) -> Option<u64> {
+        u64::try_from(self.ask::<i64>(Symbol::PMPI_Type_size_x, datatype)?).ok()
+    }
+
+    pub fn rank(self, comm: usize) -> Option<usize> {
+        self.number(Symbol::PMPI_Comm_rank, comm)
+    }
+
+    pub fn size(self, comm: usize) -> Option<usize> {
+        self.number(Symbol::PMPI_Comm_size, comm)
+    }
+
+    pub fn is_inter(self, comm: usize) -> Option<bool> {
+        Some(self.number(Symbol::PMPI_Comm_test_inter, comm)? != 0)
+    }
+
+    /// The number of ranks that a collective sends to.
+    pub fn peers(self, comm: usize) -> Option<usize> {
+        if self.is_inter(comm)? { self.number(Symbol::PMPI_Comm_remote_size, comm) } else { self.size(comm) }
+    }
+
+    pub fn neighbours(self, comm: usize) -> Option<Neighbours> {
+        let topology = self.ask::<i32>(Symbol::PMPI_Topo_test, comm)?;
+        if topology == self.abi.cartesian {
+            return Some(Neighbours {
+                count: 2 * self.number(Symbol::PMPI_Cartdim_get, comm)?,
+                grid: Some(comm),
+            });
+        }
+        let (mut count, mut unused) = (0_i32, 0_i32);
+        let (count_at, unused_at) = (&raw mut count as usize, &raw mut unused as usize);
+        if topology == self.abi.graph {
+            self.call(Symbol::PMPI_Graph_neighbors_count, [comm, self.rank(comm)?, count_at])?;
+        } else {
+            self.call(Symbol::PMPI_Dist_graph_neighbors_count, [comm, unused_at, count_at, unused_at])?;
+        }
+        Some(Neighbours { count: count.try_into().ok()?, grid: None })
+    }
+
+    /// Each dimension of a grid has two blocks: for the rank below, then for the one above.
+    pub fn has_neighbour(self, neighbours: Neighbours, block: usize) -> Option<bool> {
+        let Some(grid) = neighbours.grid else { return Some(true) };
+        let (mut below, mut above) = (0_i32, 0_i32);
+        self.call(
+            Symbol::PMPI_Cart_shift,
+            [grid, block / 2, 1, &raw mut below as usize, &raw mut above as usize],
+        )?;
+        Some([below, above][block % 2] != self.abi.proc_null)
+    }
+
+    fn constant(self, constant: Constant) -> Option<usize> {
+        match constant {
+            Constant::Is(handle) => Some(handle),
+            Constant::Converted(symbol, number) => Some(call_function(self.function(symbol)?, [number])),
+        }
+    }
+
+    fn number(self, symbol: Symbol, handle: usize) -> Option<usize> {
+        self.ask::<i32>(symbol, handle)?.try_into().ok()
+    }
+
+    #[inline(always)]
+    fn ask<T: Default>(self, symbol: Symbol, handle: usize) -> Option<T> {
+        let mut answer = T::default();
+        self.call(symbol, [handle, &raw mut answer as usize]).map(|()| answer)
+    }
+
+    #[inline(always)]
+    fn call<const N: usize>(self, symbol: Symbol, arguments: [usize; N]) -> Option<()> {
+        (call_function(self.function(symbol)?, arguments) as i32 == 0).then_some(())
+    }
+
+    #[inline(always)]
+    fn function(self, symbol: Symbol) -> Option<usize> {
+        Some(self.library.function(symbol)).filter(|&function| function != 0)
+    }
+}
