@@ -11,6 +11,7 @@ mod harmless;
 mod kills;
 mod launcher;
 mod live_reading;
+mod mpi;
 mod names;
 mod offload;
 mod relay;

@@ -8,7 +8,8 @@ cd "$(dirname "$0")/.."
 
 packages=(
     build-essential gfortran clang-19 clang-tools-19 libomp-19-dev libclang-rt-19-dev
-    openmpi-bin libopenmpi-dev cmake pkg-config libtrilinos-kokkos-dev python3-pip
+    openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py
+    cmake pkg-config libtrilinos-kokkos-dev python3-pip
 )
 cluster_packages=(slurmctld slurmd slurm-client munge openssh-server openssh-client iproute2)
 

@@ -15,7 +15,7 @@ use super::{Report, eventually};
 pub const OMPTOP: &str = env!("CARGO_BIN_EXE_omptop");
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/programs");
 
-const ENVIRONMENT: [(&str, &str); 8] = [
+const ENVIRONMENT: [(&str, &str); 10] = [
     ("OMP_WAIT_POLICY", "passive"),
     ("OMP_NUM_THREADS", "2"),
     ("KMP_TEAMS_THREAD_LIMIT", "8"),
@@ -24,6 +24,8 @@ const ENVIRONMENT: [(&str, &str); 8] = [
     ("OMPI_MCA_btl", "self,vader"),
     ("OMPI_MCA_oob_tcp_if_include", "lo"),
     ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+    ("HYDRA_IFACE", "lo"),
+    ("UCX_TLS", "self,sm"),
 ];
 
 /// A family of compilers. The source's extension picks the language.
@@ -32,6 +34,7 @@ pub enum Compiler {
     Clang,
     Gnu,
     Mpi,
+    Mpich,
 }
 
 impl Compiler {
@@ -40,6 +43,7 @@ impl Compiler {
             Compiler::Clang => ("clang", "clang++", "flang"),
             Compiler::Gnu => ("gcc", "g++", "gfortran"),
             Compiler::Mpi => ("mpicc", "mpicxx", "mpif90"),
+            Compiler::Mpich => ("mpicc.mpich", "mpicxx.mpich", "mpif90.mpich"),
         };
         let driver = match source.extension().and_then(OsStr::to_str) {
             Some("cpp") => cpp,
