@@ -27,7 +27,7 @@ fn callsites_and_runtime_report_show_the_early_ranks_wait() {
         within("rank 1 outside MPI", seconds("1")[0] - seconds("1")[1], 0.6, 0.1);
         let top = &lines(&text, "Top sites by time", "MPI_Allreduce")[0];
         near("time", number(top[2]), 0.4);
-        near("variation", number(top[6]), 1.0);
+        near("variation", number(top[6]), 2_f64.sqrt());
         assert_eq!(lines(&text, "Call sites", top[1])[0][3], format!("ranks.c:{}", report.line("reduce")));
         assert_eq!(lines(&text, "Top sites by bytes", "MPI_Allreduce")[0][2..], ["4", "128", "32", "100.00"]);
         let ranks = lines(&text, "Sites by rank", "MPI_Allreduce");

@@ -136,6 +136,8 @@ fn top_by_time(sites: &[(usize, &Site)], job: Times, ranks: usize) -> Table {
     for (number, site) in sites {
         let time = |process| site.by_process.get(&process).map_or(0.0, |values| values.self_ns as f64);
         let (mean, deviation) = mean_and_deviation((0..ranks as u32).map(time));
+        // mpiP takes the ranks for a sample.
+        let deviation = deviation * (ranks as f64 / (ranks.max(2) - 1) as f64).sqrt();
         let [time, application, mpi] = job.shares(site.all.self_ns);
         let variation = or_unknown((mean > 0.0).then_some(mean), |mean| format!("{:.2}", deviation / mean));
         let count = site.all.visits.to_string();

@@ -117,7 +117,7 @@ fn the_stack_depth_tells_call_sites_apart() {
         sites(1),
         &[
             "* 2.000000 0.800000 40.00",
-            "MPI_Wait 1 0.800000 40.00 100.00 4 0.50",
+            "MPI_Wait 1 0.800000 40.00 100.00 4 0.71",
             "MPI_Wait 1 4 256 64 100.00",
         ],
     );
