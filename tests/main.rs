@@ -15,5 +15,6 @@ mod mpi;
 mod names;
 mod offload;
 mod relay;
+mod reports;
 pub mod support;
 mod viewer;
