@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Result;
 use omptop::analysis::Summary;
@@ -55,6 +56,13 @@ fn a_suspended_viewer_gives_the_terminal_back_and_redraws_on_its_return() {
     viewer.until("the shell's screen", is_restored);
     signal(&viewer, Signal::CONT);
     viewer.shows("Region").shows("q quit").press("?").shows("page down");
+
+    signal(&viewer, Signal::STOP);
+    eventually("the viewer to stop", || is_stopped(&viewer).then_some(()));
+    while viewer.read(Duration::from_millis(200)).is_some() {}
+    viewer.parser.process(b"\x1b[2J");
+    signal(&viewer, Signal::CONT);
+    viewer.shows("page down");
 }
 
 #[test]

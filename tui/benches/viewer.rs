@@ -1,4 +1,4 @@
-//! Key press to frame in every view, through a pseudo-terminal, on a profile of 256 threads and 5,000 rows.
+//! Key press to frame in every view, through a pseudo-terminal, at 200 by 50. The target is 16 ms.
 
 #[path = "../../tests/viewer/terminal.rs"]
 mod terminal;
@@ -10,7 +10,7 @@ use omptop::profile::file::Existing;
 use omptop::profile::{Spot, generated};
 use terminal::Terminal;
 
-const PRESSES: usize = 20;
+const PRESSES: usize = 12;
 /// Every frame ends by hiding the cursor.
 const END_OF_FRAME: &[u8] = b"\x1b[?25l";
 /// Longer than the viewer takes to fetch the detail that a key has brought into sight.
@@ -35,9 +35,14 @@ const CASES: &[(&str, &str, &[&str])] = &[
 ];
 
 fn main() {
+    measure(4, 64, 5000);
+    measure(1024, 16, 60);
+}
+
+fn measure(ranks: u32, threads: u32, rows: usize) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("large.omptop");
-    let mut profile = generated::generate(0..4, 64, 5000);
+    let mut profile = generated::generate(0..ranks, threads, rows);
     for row in profile.rows.iter_mut().filter(|row| !row.cells.is_empty()) {
         let (function, file) = (row.place.name.clone(), row.place.file.clone());
         let samples = 1 + row.id.0 % 99;
@@ -45,9 +50,10 @@ fn main() {
     }
     profile.save(&path, Existing::Keep).unwrap();
     let mut viewer = Terminal::start(Command::new(env!("CARGO_BIN_EXE_omptop")).arg(path), 80, 24);
-    viewer.shows("256 threads").resize(200, 50).shows("R.Mean");
+    let threads = format!("{} threads", ranks * threads);
+    viewer.shows(&threads).resize(200, 50).shows("R.Mean");
 
-    println!("{:32}{:>10}{:>10}   (target 16 ms)", "key press to frame", "median ms", "worst ms");
+    println!("{:32}{:>10}{:>10}", format!("{threads}, {rows} rows"), "median ms", "worst ms");
     for (name, lead, keys) in CASES {
         viewer.press(lead);
         let mut times: Vec<_> =

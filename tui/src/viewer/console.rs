@@ -5,9 +5,9 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use crossbeam_channel::{Receiver, bounded, select};
+use crossbeam_channel::{Receiver, bounded, select, select_biased};
 use crossterm::event::{Event, KeyModifiers};
-use signal_hook::consts::{SIGINT, SIGQUIT, SIGTSTP};
+use signal_hook::consts::{SIGCONT, SIGINT, SIGQUIT, SIGTSTP};
 use signal_hook::low_level::emulate_default_handler;
 
 use super::Options;
@@ -61,6 +61,8 @@ impl Console {
         select! {
             recv(self.input.signals) -> signal => match signal? {
                 SIGTSTP => self.suspend().map(|()| Wake::Tick),
+                // After a stop that we could not catch, the shell has had the terminal.
+                SIGCONT => Ok(self.screen.lend(|| Wake::Tick)?),
                 _ => Ok(Wake::Quit),
             },
             recv(self.input.batches) -> batch => self.screen_keys(batch?.context("cannot read the terminal")?),
@@ -95,16 +97,14 @@ impl Console {
         self.screen.lend(|| {
             std::thread::spawn(move || send_status.send(command.status()));
             loop {
-                select! {
-                    recv(status) -> status => {
-                        *must_quit |= signals.try_iter().any(|signal| !matches!(signal, SIGINT | SIGQUIT));
-                        return Ok(status?);
-                    }
+                // Signals first, so that none that was meant for the program is left over for us.
+                select_biased! {
                     recv(signals) -> signal => match signal? {
                         SIGTSTP => emulate_default_handler(SIGTSTP)?,
-                        SIGINT | SIGQUIT => {}
+                        SIGINT | SIGQUIT | SIGCONT => {}
                         _ => *must_quit = true,
                     },
+                    recv(status) -> status => return Ok(status?),
                 }
             }
         })?

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use crossterm::event::{self, Event};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::iterator::Signals;
 
 pub struct Input {
@@ -19,7 +19,7 @@ pub struct Input {
 impl Input {
     pub fn start() -> io::Result<Self> {
         let (send_signal, signals) = unbounded();
-        let mut caught = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
+        let mut caught = Signals::new([SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
         thread::Builder::new()
             .name("signals".into())
             .spawn(move || caught.forever().try_for_each(|signal| send_signal.send(signal)))?;
