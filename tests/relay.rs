@@ -10,9 +10,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::cluster::{feed, watch_until};
 use crate::support::{Compiler, Lab, Program, Report, Running, eventually};
 
-/// Notes the relay's process id in a file named for the host, and refuses if `HOST.down` exists.
+/// Notes the relay's process id in a file named for the host, and refuses if `HOST.down` exists. One host is slow.
 const SSH: &str = r#"cd "$(dirname "$0")"; shift $(($# - 2))
 if [ -e "$1.down" ]; then echo "ssh: connect to host $1: No route to host" >&2; exit 255; fi
+if [ "$1" = slow ]; then sleep 5; fi
 echo "Welcome to $1"; echo $$ > "$1"; eval "exec $2""#;
 
 struct Rig {
@@ -55,9 +56,10 @@ fn age(summary: &Summary) -> u64 {
 fn a_report_counts_a_host_once_and_names_those_left_out() {
     let rig = Rig::new();
     fs::write(rig.lab.path("c.down"), "").unwrap();
-    let json = rig.lab.ask(&[&["report", "--format", "json"], &rig.options("a,b,c")[..]].concat());
+    let json = rig.lab.ask(&[&["report", "--format", "json"], &rig.options("a,slow,c")[..]].concat());
     let report = Report::parse(&json, &rig.program.source, String::new());
     assert_eq!(report.one("parallel", "done").visits(), 4);
+    assert!(!report.warnings().contains("slow"));
     assert!(
         report.warnings().contains("leave out c: ssh: connect to host c: No route"),
         "{}",

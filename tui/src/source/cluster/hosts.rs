@@ -54,18 +54,20 @@ impl Hosts {
         Hosts { all: routes.iter().enumerate().map(host).collect(), received_bytes: 0, events, asked: 0 }
     }
 
-    /// Returns when all hosts that `awaited` accepts have answered or are lost, or after `patience`.
+    /// Returns when all hosts that `awaited` accepts at the start have answered or are lost, or after `patience`.
     pub fn ask(&mut self, ask: &Ask, patience: Duration, awaited: impl Fn(&Host) -> bool) {
         while let Ok(event) = self.events.try_recv() {
             self.take(event);
         }
+        let awaited: Vec<usize> = (0..self.all.len()).filter(|&index| awaited(&self.all[index])).collect();
         let now = Instant::now();
         self.asked += 1;
         for host in &mut self.all {
             host.owes_since.get_or_insert(now);
             host.questions.send((self.asked, ask.clone())).ok();
         }
-        while self.all.iter().any(|host| host.answered < self.asked && host.lost.is_none() && awaited(host))
+        let is_due = |hosts: &Hosts, index: usize| hosts.all[index].answered < hosts.asked && hosts.all[index].lost.is_none();
+        while awaited.iter().any(|&index| is_due(self, index))
             && let Ok(event) = self.events.recv_deadline(now + patience)
         {
             self.take(event);
