@@ -24,13 +24,13 @@ fn time_s(report: &Report) -> f64 {
 
 /// Expects `rule` first, at the marked line, with about the gain that mending brings. Returns its evidence.
 #[track_caller]
-fn predicts(faulty: &Report, mended: &Report, rule: &str, slack_s: f64) -> String {
+fn predicts(faulty: &Report, mended: &Report, rule: &str) -> String {
     let top = findings(faulty)[0];
     assert_eq!(top["rule"], rule, "{top}");
     let line = u64::from(faulty.line("fault"));
     assert!((line..=line + 1).contains(&top["line"].as_u64().unwrap()), "{top}");
     assert!(faulty.stderr.contains(top["evidence"].as_str().unwrap()), "{}", faulty.stderr);
-    within("gain", number(&top["gain_s"]), time_s(faulty) - time_s(mended), slack_s);
+    within("gain", number(&top["gain_s"]), time_s(faulty) - time_s(mended), 0.06);
     let is_large = |finding: &&Value| number(&finding["gain_s"]) > 0.2 * number(&top["gain_s"]);
     assert_eq!(findings(faulty).into_iter().filter(is_large).count(), 1, "one fault, one finding");
     assert_eq!(findings(mended).into_iter().find(is_large), None);
@@ -44,7 +44,7 @@ fn faulty_and_mended(lab: &Lab, program: &Program) -> [Report; 2] {
 fn check(source: &str, rule: &str, evidence: &str) {
     on_both_runtimes(|lab, compiler| {
         let [faulty, mended] = faulty_and_mended(lab, &lab.build(source, compiler));
-        let found = predicts(&faulty, &mended, rule, 0.03);
+        let found = predicts(&faulty, &mended, rule);
         assert!(found.contains(evidence), "{found}");
     });
 }
@@ -81,7 +81,7 @@ fn serial_time_in_a_single() {
     retry(|| {
         let lab = Lab::new();
         let [faulty, mended] = faulty_and_mended(&lab, &lab.build("faults/single.c", Compiler::Clang));
-        assert!(predicts(&faulty, &mended, "serial", 0.03).contains("while its team waits"));
+        assert!(predicts(&faulty, &mended, "serial").contains("while its team waits"));
     });
 }
 

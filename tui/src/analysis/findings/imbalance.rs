@@ -2,8 +2,8 @@
 
 use super::barriers::own_wait_ns;
 use super::{Barriers, Finding, each_row, narrow_down};
-use crate::analysis::{Metric, RowSummary, Summary};
-use crate::profile::Kind;
+use crate::analysis::{Activity, Metric, RowSummary, Summary};
+use crate::profile::{Kind, Phase};
 use crate::text::{duration, percent};
 
 pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
@@ -13,27 +13,36 @@ pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
         // A bare barrier, or a reduction's, ends work that lies in its parent.
         let is_bare = matches!(row.place.kind, Kind::Barrier | Kind::Reduction);
         let work = row.parent.filter(|_| is_bare).unwrap_or(index);
-        let (excess_ns, busy) = (summary.rows[work].excess_ns(), summary.rows[work].threads(Metric::Busy));
         let waits = format!("the mean thread waits {} in the barrier", duration(gain_ns));
-        let Some(slowest) = busy.slowest.filter(|_| excess_ns >= gain_ns / 2) else {
+        if summary.rows[work].excess_ns() < gain_ns / 2 {
             let evidence = format!("the slowest thread changes, so none stands out, yet {waits}");
-            let advice = "schedule(dynamic) or schedule(guided), smaller tasks, or nowait where the next step allows it";
-            return Some(Finding { rule: "imbalance", row: index, gain_ns, evidence, advice });
-        };
-        let longer = percent(100.0 * excess_ns as f64 / busy.mean_ns.max(1) as f64);
-        let culprit =
+            return Some(Finding { rule: "imbalance", row: index, gain_ns, evidence, advice: advice(row) });
+        }
+        let found =
             narrow_down(summary, work, |below| if may_cause(row, below) { below.excess_ns() } else { 0 });
+        let (culprit, busy) = (&summary.rows[found], summary.rows[found].threads(Metric::Busy));
+        let longer = percent(100.0 * culprit.excess_ns() as f64 / busy.mean_ns.max(1) as f64);
+        let slowest = summary.thread_name(busy.slowest?);
         Some(Finding {
             rule: "imbalance",
-            row: if culprit == work { index } else { culprit },
+            row: if found == work { index } else { found },
             gain_ns,
-            evidence: format!(
-                "{} is busy {longer} longer than the mean, and {waits}",
-                summary.thread_name(slowest)
-            ),
-            advice: "share the work out more evenly: schedule(dynamic), or schedule(static, 1) if its cost grows steadily",
+            evidence: format!("{slowest} is busy {longer} longer than the mean, and {waits}"),
+            advice: advice(culprit),
         })
     })
+}
+
+fn advice(row: &RowSummary) -> &'static str {
+    match row.activity(Phase::Work) {
+        Some(Activity::DynamicLoop) => "use smaller chunks, start with the longest iterations, or add nowait",
+        Some(Activity::Task | Activity::Single | Activity::Sections) => {
+            "split the longest tasks or sections, and start them first"
+        }
+        _ => {
+            "share the work out more evenly: schedule(dynamic), or schedule(static, 1) if its cost grows steadily"
+        }
+    }
 }
 
 /// Whether uneven work in a row can end up as wait in `barrier`.
