@@ -1,8 +1,11 @@
 //! Reports of real runs, the comparison of two builds, and a profile that an earlier omptop saved.
 
 use std::fs;
+use std::path::Path;
 
-use crate::support::{Compiler, Lab, near, on_both_runtimes, retry};
+use serde_json::json;
+
+use crate::support::{Compiler, Lab, Report, near, on_both_runtimes, retry};
 
 /// The numbers on the first line of a report that has `word`.
 fn numbers(report: &str, word: &str) -> Vec<f64> {
@@ -61,4 +64,36 @@ fn diff_follows_rows_through_an_edit() {
             "{diff}"
         );
     });
+}
+
+/// The fixture is never saved anew: every later omptop has to read it as it is.
+#[test]
+fn a_profile_in_the_first_format_still_opens() {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests");
+    let saved = tests.join("fixtures/format-1.omptop").to_str().unwrap().to_owned();
+    let json = Lab::new().ask(&["report", &saved, "--format", "json"]);
+    let report = Report::parse(&json, &tests.join("programs/fixture.c"), saved);
+    let second = &report.processes()[1];
+    assert_eq!(
+        json!([
+            second["rank"],
+            second["state"],
+            second["elapsed_s"],
+            second["runtimes"],
+            second["threads"][1]["cpus"]
+        ]),
+        json!([1, "exited", 0.885142695, ["libomp"], "0-1"])
+    );
+    let shared = report.named("loop", "smooth");
+    assert_eq!(shared.path("region"), ["=océan; \"deep\" <&>"]);
+    assert_eq!(
+        json!([shared.line, shared.json["detail"], shared.json["iterations"]]),
+        json!([10, "dynamic", 6])
+    );
+    let cell = shared.cells[2];
+    assert_eq!((cell.process, cell.thread, cell.visits, cell.iterations), (1, 0, 1, Some(1)));
+    assert_eq!((cell.self_s, cell.wait_s), (0.364123771, 0.107481016));
+    assert_eq!(report.named("mpi", "MPI_Allreduce").json["bytes"], 64);
+    assert_eq!(report.nodes[0].json["hot"][1]["samples"], 13);
+    assert!(report.warnings().contains("never begun"));
 }
