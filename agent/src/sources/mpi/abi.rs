@@ -10,11 +10,15 @@ pub struct Abi {
     has_integer_handles: bool,
     world: Constant,
     no_op: Constant,
+    /// No type and no communicator. In MPICH 5 a call seems to succeed once the program's error handler has
+    /// returned, so the agent can meet these, and must not raise a second error by asking about them.
+    nulls: [usize; 2],
     pub in_place: usize,
     pub proc_null: i32,
     pub root: i32,
     cartesian: i32,
     graph: i32,
+    distributed_graph: i32,
 }
 
 #[derive(Clone, Copy)]
@@ -29,11 +33,13 @@ const OPEN_MPI: Abi = Abi {
     has_integer_handles: false,
     world: Constant::Converted(Symbol::PMPI_Comm_f2c, 0),
     no_op: Constant::Converted(Symbol::PMPI_Op_f2c, 14),
+    nulls: [0; 2],
     in_place: 1,
     proc_null: -2,
     root: -4,
     cartesian: 1,
     graph: 2,
+    distributed_graph: 3,
 };
 
 /// Also Intel MPI, Cray MPICH and MVAPICH.
@@ -42,11 +48,13 @@ const MPICH: Abi = Abi {
     has_integer_handles: true,
     world: Constant::Is(0x4400_0000),
     no_op: Constant::Is(0x5800_000e),
+    nulls: [0x0c00_0000, 0x0400_0000],
     in_place: usize::MAX,
     proc_null: -1,
     root: -3,
     cartesian: 2,
     graph: 1,
+    distributed_graph: 3,
 };
 
 /// That of the MPI 5 standard.
@@ -55,11 +63,13 @@ const STANDARD: Abi = Abi {
     has_integer_handles: false,
     world: Constant::Is(0x101),
     no_op: Constant::Is(0x3d),
+    nulls: [0x200, 0x100],
     in_place: 1,
     proc_null: -3,
     root: -4,
     cartesian: 211,
     graph: 212,
+    distributed_graph: 213,
 };
 
 #[derive(Clone, Copy)]
@@ -100,8 +110,7 @@ impl Mpi {
     }
 
     pub fn is_no_op(self, operation: usize) -> Option<bool> {
-        let operation = if self.abi.has_integer_handles { operation as u32 as usize } else { operation };
-        Some(operation == self.constant(self.abi.no_op)?)
+        Some(self.handle(operation) == self.constant(self.abi.no_op)?)
     }
 
     #[inline]
@@ -138,7 +147,7 @@ impl Mpi {
         let (count_at, unused_at) = (&raw mut count as usize, &raw mut unused as usize);
         if topology == self.abi.graph {
             self.call(Symbol::PMPI_Graph_neighbors_count, [comm, self.rank(comm)?, count_at])?;
-        } else {
+        } else if topology == self.abi.distributed_graph {
             self.call(Symbol::PMPI_Dist_graph_neighbors_count, [comm, unused_at, count_at, unused_at])?;
         }
         Some(Neighbours { count: count.try_into().ok()?, grid: None })
@@ -155,6 +164,12 @@ impl Mpi {
         Some([below, above][block % 2] != self.abi.proc_null)
     }
 
+    /// The bits of an argument beyond its type's width are arbitrary.
+    #[inline(always)]
+    fn handle(self, argument: usize) -> usize {
+        if self.abi.has_integer_handles { argument as u32 as usize } else { argument }
+    }
+
     fn constant(self, constant: Constant) -> Option<usize> {
         match constant {
             Constant::Is(handle) => Some(handle),
@@ -168,7 +183,10 @@ impl Mpi {
 
     #[inline(always)]
     fn ask<T: Default>(self, symbol: Symbol, handle: usize) -> Option<T> {
-        let mut answer = T::default();
+        let (handle, mut answer) = (self.handle(handle), T::default());
+        if handle == 0 || self.abi.nulls.contains(&handle) {
+            return None;
+        }
         self.call(symbol, [handle, &raw mut answer as usize]).map(|()| answer)
     }
 

@@ -56,7 +56,9 @@ fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
         Role::Pcontrol => control(call.argument(0) as i32),
         _ if !is_mpi => {}
         Role::FreeRequest => {
-            Mpi::of(library, symbol).and_then(|mpi| mpi.handle_at(call, 0, 0)).map(requests::forget);
+            if let Some(request) = Mpi::of(library, symbol).and_then(|mpi| mpi.handle_at(call, 0, 0)) {
+                requests::forget(request);
+            }
         }
         _ => return record(call, &entry, library, target),
     }
