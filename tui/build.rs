@@ -9,6 +9,9 @@ use std::{env, fs, io};
 
 const LIBRARY: &str = "libomptop.so";
 
+/// Each event runs inside `catch_unwind`, which costs a third more unless it is inlined.
+const INLINING: &str = "-Cllvm-args=-inlinehint-threshold=5000";
+
 const SHIM: &str = r#"extern crate omptop_agent;
 
 // With its own unwinder the agent brings no libgcc_s.so into the program.
@@ -96,7 +99,7 @@ fn build(shim: &Path, agent: &Path) -> io::Result<PathBuf> {
     }
 
     // Runtimes keep pointers to the agent's callbacks after they `dlclose` it.
-    let status = cargo("rustc").args(["--release", "--", "-Clink-arg=-Wl,-z,nodelete"]).status()?;
+    let status = cargo("rustc").args(["--release", "--", "-Clink-arg=-Wl,-z,nodelete", INLINING]).status()?;
     if !status.success() {
         return Err(io::Error::other("the agent did not compile"));
     }

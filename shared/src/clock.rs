@@ -1,8 +1,6 @@
 //! The clock that timers count, and its conversion to nanoseconds, which is left to the reader.
 #![allow(unsafe_code)]
 
-use rustix::time::{ClockId, clock_gettime};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
     CycleCounter,
@@ -55,7 +53,9 @@ pub fn cycles() -> u64 {
 }
 
 fn system_ns() -> u64 {
-    let time = clock_gettime(ClockId::Monotonic);
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a local. rustix would look for the vDSO itself, which crashes under Valgrind.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut time) };
     time.tv_sec.cast_unsigned() * 1_000_000_000 + time.tv_nsec.cast_unsigned()
 }
 

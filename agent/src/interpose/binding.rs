@@ -95,6 +95,7 @@ impl Family {
 
     /// The loader would have refused the program in the same way.
     #[cold]
+    #[inline(never)]
     fn refuse(&self, symbol: usize) -> ! {
         let name = self.name(symbol).to_string_lossy();
         sys::say(&format!("the program called {name}, which none of its libraries defines"));
@@ -113,6 +114,7 @@ impl Family {
     }
 
     #[cold]
+    #[inline(never)]
     fn search(
         &'static self,
         symbol: usize,

@@ -11,10 +11,14 @@ pub use call::{Call, Outcome, call_function};
 /// inlined, so that each function keeps only the code for its entry.
 ///
 /// Also defines `FAMILY`, whose `extras` are functions that the handler calls but does not wrap, and
-/// `Symbol`, which names them all. Families must differ in `number`.
+/// `Symbol`, which names them all. Families must differ in `number`. A `stub` macro may stand for `plain_stub`.
 macro_rules! interpose {
+    (number: $number:literal, handler: $handler:ident, extras: $($rest:tt)*) => {
+        use $crate::interpose::plain_stub;
+        $crate::interpose::interpose! { number: $number, handler: $handler, stub: plain_stub, extras: $($rest)* }
+    };
     (
-        number: $number:literal, handler: $handler:ident, extras: [$($extra:ident),* $(,)?],
+        number: $number:literal, handler: $handler:ident, stub: $stub:ident, extras: [$($extra:ident),* $(,)?],
         $($($symbol:ident)|+ => $entry:expr,)*
     ) => {
         #[allow(non_camel_case_types, clippy::enum_variant_names, reason = "they are the library's own names")]
@@ -43,10 +47,17 @@ macro_rules! interpose {
                 #[unsafe(naked)]
                 #[unsafe(no_mangle)]
                 extern "C" fn $symbol() {
-                    $crate::sys::arch::entry_stub!(with_entry)
+                    $stub!(with_entry, $symbol, $entry)
                 }
             };
         )+)*
     };
 }
 pub(crate) use interpose;
+
+macro_rules! plain_stub {
+    ($handler:path, $symbol:ident, $entry:expr) => {
+        $crate::sys::arch::entry_stub!($handler)
+    };
+}
+pub(crate) use plain_stub;

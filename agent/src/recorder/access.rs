@@ -63,12 +63,14 @@ fn record<R>(recorder: &'static mut Recorder, event: impl FnOnce(&mut Recorder) 
 }
 
 #[cold]
+#[inline(never)]
 fn failed<R>(_panic: Box<dyn std::any::Any + Send>) -> Option<R> {
     process::fail();
     None
 }
 
 #[cold]
+#[inline(never)]
 fn renumber(recorder: Option<&'static mut Recorder>, number: Option<u32>) -> Option<&'static mut Recorder> {
     if recorder.is_some() {
         sys::local().recorder.set(recorder);
@@ -78,6 +80,7 @@ fn renumber(recorder: Option<&'static mut Recorder>, number: Option<u32>) -> Opt
 }
 
 #[cold]
+#[inline(never)]
 fn new_recorder(role: Role) -> Option<&'static mut Recorder> {
     if sys::local().attached.replace(true) {
         return None;

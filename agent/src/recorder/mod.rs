@@ -6,6 +6,7 @@
 mod access;
 mod cache;
 mod mutexes;
+mod paths;
 mod regions;
 mod scopes;
 mod seats;
@@ -34,6 +35,7 @@ pub use worksharing::Progress;
 
 use self::seats::{Seat, Seats};
 use self::teams::{Membership, Teams};
+use self::worksharing::Sharing;
 use crate::process::Process;
 use crate::sys::{self, loader};
 use crate::unwind::Unwinder;
@@ -53,6 +55,7 @@ pub struct Recorder {
     outer: Vec<Scope>,
     seats: Seats,
     member: Membership,
+    sharing: Sharing,
     teams: Teams,
     /// Regions and locks that were begun past the limit on nesting and have yet to end.
     refused: u64,
@@ -118,6 +121,7 @@ impl Recorder {
             outer: Vec::with_capacity(16),
             seats: Seats::default(),
             member: Membership::default(),
+            sharing: Sharing::default(),
             teams: Teams::default(),
             refused: 0,
             waiting_since: 0,
@@ -143,12 +147,14 @@ impl Recorder {
     }
 
     #[cold]
+    #[inline(never)]
     fn unusual_now(&self) -> u64 {
         self.timeline.at(self.process.writer.clock().ticks())
     }
 
     /// Catches up with pauses, resets, unloaded code and the sampler. False if recording has failed.
     #[cold]
+    #[inline(never)]
     fn follow_control(&mut self) -> bool {
         let epoch = self.control.epoch();
         if self.process.failed.load(Relaxed) {

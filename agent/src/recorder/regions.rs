@@ -94,6 +94,7 @@ impl Recorder {
     }
 
     #[cold]
+    #[inline(never)]
     fn end_region_out_of_turn(&mut self, name: &[u8], id: u64) {
         let found = self.find(Kind::Region, id);
         let crosses = |depth| {

@@ -1,6 +1,7 @@
 //! Opens and closes scopes, whether or not their events come in pairs.
 
 use omptop_shared::entry::Limit;
+use omptop_shared::layout::Cell;
 use omptop_shared::snapshot::Node;
 use omptop_shared::{Kind, Phase};
 
@@ -83,6 +84,7 @@ impl Recorder {
     }
 
     #[cold]
+    #[inline(never)]
     fn refuse(&mut self) -> bool {
         self.process.writer.reached(Limit::Nesting);
         self.lane.dropped.add(self.counting);
@@ -92,20 +94,26 @@ impl Recorder {
 
     #[inline(always)]
     pub(super) fn visit(&mut self, seat: Seat, kind: Kind, phase: Phase, id: u64, now: u64) {
+        self.count_visit_to(seat.cell, seat.has_node);
         self.push(Scope::new(seat, kind, phase, id), now);
-        self.count_visit();
     }
 
     /// Counts a visit to the innermost scope.
     #[inline(always)]
     pub fn count_visit(&mut self) {
-        if self.top.has_node { &self.top.cell.visits } else { &self.lane.dropped }.add(self.counting);
+        self.count_visit_to(self.top.cell, self.top.has_node);
+    }
+
+    #[inline(always)]
+    fn count_visit_to(&self, cell: &Cell, has_node: bool) {
+        if has_node { &cell.visits } else { &self.lane.dropped }.add(self.counting);
     }
 
     #[inline(always)]
     pub(super) fn push(&mut self, scope: Scope, now: u64) {
         self.lane.position.switch(self.top.timer, scope.timer, now);
-        self.outer.push(std::mem::replace(&mut self.top, scope));
+        self.outer.push(self.top);
+        self.top = scope;
     }
 
     #[inline(always)]
@@ -138,6 +146,7 @@ impl Recorder {
     }
 
     #[cold]
+    #[inline(never)]
     pub(super) fn leave_buried(&mut self, kind: Kind, id: u64) {
         if is_held(kind) && self.refused > 0 {
             self.refused -= 1;

@@ -6,12 +6,13 @@ use omptop_shared::Kind;
 use omptop_shared::layout::{Cell, Lane};
 use omptop_shared::snapshot::Node;
 
-use super::site::{Caller, Site, mix};
+use super::paths::RecentPaths;
+use super::site::Site;
 use super::{Cache, Recorder};
 use crate::process::{Literals, ROOT};
-use crate::settings::{self, MAX_CALL_DEPTH};
-use crate::sys::{self, arch};
-use crate::unwind::{Frame, Origin};
+use crate::settings;
+use crate::sys;
+use crate::unwind::Frame;
 
 /// The node of a thread that works for no team. Nothing is recorded under it.
 pub(super) const IDLE: u32 = u32::MAX;
@@ -38,6 +39,7 @@ pub(super) struct Seats {
     pub literal_children: Cache<(Seat, u64)>,
     /// By parent and site: what a source made for a task's or team's node.
     pub handles: Cache<u32>,
+    pub paths: RecentPaths,
     pub literals: Literals,
     /// The hashes of names that have had their warning.
     pub warned: Cache<()>,
@@ -50,6 +52,7 @@ impl Seats {
         self.children.clear();
         self.literal_children.clear();
         self.handles.clear();
+        self.paths = RecentPaths::default();
         self.literals = Literals::default();
     }
 }
@@ -70,35 +73,8 @@ impl Recorder {
         let key = self.child_key(site.key());
         match self.seats.children.get(key) {
             Some(&seat) => seat,
-            None => self.new_child(key, site, None),
+            None => self.new_child(key, site, &[]),
         }
-    }
-
-    /// The child under the functions that are now on the stack.
-    #[inline(always)]
-    pub(super) fn child_on_path(&mut self, site: Site, caller: Caller) -> Seat {
-        let origin = match caller {
-            Caller::Known(origin) => Some(origin),
-            Caller::BeyondRuntime(address) => {
-                self.unwinder.leave_runtime(self.process, arch::here(), address)
-            }
-        };
-        let mut key = self.child_key(site.key());
-        if let Some(origin) = origin {
-            self.unwinder.walk(self.process, origin, self.depth_for(site), |frame| {
-                key = mix(key, frame.return_address as u64)
-            });
-        }
-        match self.seats.children.get(key) {
-            Some(&seat) => seat,
-            None => self.new_child(key, site, origin),
-        }
-    }
-
-    /// An MPI call has no place but its caller's frame, so it keeps that even with call paths off.
-    #[inline(always)]
-    fn depth_for(&self, site: Site) -> usize {
-        self.seats.call_depth.max((site.kind == Kind::Mpi).into())
     }
 
     /// The thread's seat in a node that another thread found.
@@ -111,6 +87,7 @@ impl Recorder {
     }
 
     #[cold]
+    #[inline(never)]
     fn new_seat(&mut self, node: u32) -> Seat {
         sys::unnoticed(|| {
             let parent = self.process.catalog().tree.get(node).map(|known| known.parent);
@@ -128,23 +105,18 @@ impl Recorder {
     }
 
     #[cold]
-    fn new_child(&mut self, key: u64, mut site: Site, origin: Option<Origin>) -> Seat {
-        let path = origin.map(|origin| self.frames(origin, self.depth_for(site))).unwrap_or_default();
-        if site.kind == Kind::Mpi {
-            // The frame that opened the current scope gets no node, and may be the one that makes the call.
-            let older = self.process.catalog().tree.callers(self.top.node);
-            let opener = path.iter().rev().take_while(|frame| older.contains(&frame.function)).last();
-            site.return_address = opener.map_or(0, |frame| frame.return_address);
-        }
+    #[inline(never)]
+    pub(super) fn new_child(&mut self, key: u64, site: Site, path: &[Frame]) -> Seat {
         self.add_child(key, |recorder| {
             let node = recorder.describe(site)?;
             let recursion = recorder.process.catalog().tree.recursion(&node);
-            recursion.or_else(|| recorder.add_node(Node { parent: recorder.add_path(&path), ..node }))
+            recursion.or_else(|| recorder.add_node(Node { parent: recorder.add_path(path), ..node }))
         })
     }
 
     /// Remembers under `key` the seat in the node that `find` gives, or the parent's if it gives none.
     #[cold]
+    #[inline(never)]
     pub(super) fn add_child(&mut self, key: u64, find: impl FnOnce(&mut Recorder) -> Option<u32>) -> Seat {
         let seat = match self.top.node {
             IDLE => Seat::idle(self.lane),
@@ -162,37 +134,10 @@ impl Recorder {
         let index = self.process.catalog().tree.find_or_add(&self.process.writer, node)?;
         assert!(!(settings::get().drill_panic && index > 5), "a drill");
         // Under a team or task a call path starts anew. Under anything else it could run back to `main`.
-        if !kind.opens_team()
-            && !matches!(kind, Kind::Task | Kind::Function)
-            && self.process.catalog().tree.callers(index).is_empty()
-        {
-            let origin = self.unwinder.leave_runtime(self.process, arch::here(), 0);
-            let frames = origin.map(|origin| self.frames(origin, MAX_CALL_DEPTH)).unwrap_or_default();
-            let callers: Vec<usize> = frames.iter().map(|frame| frame.function).collect();
-            self.process.catalog().tree.set_callers(index, &callers);
+        if !kind.opens_team() && !matches!(kind, Kind::Task | Kind::Function) {
+            self.note_callers(index);
         }
         Some(index)
-    }
-
-    /// Innermost first.
-    fn frames(&mut self, origin: Origin, depth: usize) -> Vec<Frame> {
-        let mut frames = Vec::new();
-        self.unwinder.walk(self.process, origin, depth, |frame| frames.push(frame));
-        frames
-    }
-
-    /// Adds a node for each frame that began after the current node did, and gives the last.
-    fn add_path(&self, path: &[Frame]) -> u32 {
-        let (writer, catalog) = (&self.process.writer, &mut *self.process.catalog());
-        let older = catalog.tree.callers(self.top.node);
-        path.iter().rev().skip_while(|frame| older.contains(&frame.function)).fold(
-            self.top.node,
-            |parent, frame| {
-                let site = catalog.modules.address(writer, frame.return_address);
-                let node = site.map(|_| Node { parent, kind: Kind::Function, site, ..Node::root() });
-                node.and_then(|node| catalog.tree.find_or_add(writer, node)).unwrap_or(parent)
-            },
-        )
     }
 
     fn describe(&mut self, site: Site) -> Option<Node> {

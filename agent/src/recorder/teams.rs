@@ -16,7 +16,7 @@ use omptop_shared::{Kind, Phase};
 
 use super::seats::Seat;
 use super::site::{Caller, Site, mix};
-use super::{Cache, Progress, Recorder, Scope};
+use super::{Cache, Recorder, Scope};
 use crate::process::lock;
 use crate::slots::{Registry, Slots};
 use crate::sys;
@@ -65,30 +65,20 @@ impl Ticket {
 }
 
 /// The thread's part in its innermost team.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) struct Membership {
     pub index: u32,
     size: u32,
     /// The number of scopes outside the team's, or zero outside any team.
     depth: usize,
     leads: bool,
-    /// The latest worksharing construct, until a barrier has closed it, and whether the thread is in it.
-    pub work: Option<Scope>,
-    pub is_working: bool,
-    pub progress: Progress,
+    /// Whether the team was opened inside a worksharing construct, which goes on afterwards.
+    interrupts_work: bool,
 }
 
 impl Default for Membership {
     fn default() -> Self {
-        Membership {
-            index: 0,
-            size: 1,
-            depth: 0,
-            leads: false,
-            work: None,
-            is_working: false,
-            progress: Progress::default(),
-        }
+        Membership { index: 0, size: 1, depth: 0, leads: false, interrupts_work: false }
     }
 }
 
@@ -107,11 +97,8 @@ pub(super) struct Teams {
 /// Starts the calling thread's part of a team, as its leader or as a worker. `then` follows if it is recorded.
 #[inline(always)]
 pub fn enter_team(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut Recorder)) {
-    match ticket.fork().filter(|_| index != 0) {
-        Some(fork) => super::access::as_number(fork.gives_numbers.then_some(index), |recorder| {
-            recorder.join(ticket, fork, index, size);
-            then(recorder);
-        }),
+    match if index == 0 { None } else { ticket.fork() } {
+        Some(fork) => enter_as_worker(ticket, fork, index, size, then),
         None => super::if_attached(|recorder| {
             if recorder.member.leads && recorder.top.is_in(Phase::Fork) {
                 recorder.lead(size);
@@ -119,6 +106,20 @@ pub fn enter_team(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut 
             }
         }),
     };
+}
+
+#[inline(never)]
+fn enter_as_worker(
+    ticket: Ticket,
+    fork: &'static Fork,
+    index: u32,
+    size: u32,
+    then: impl FnOnce(&mut Recorder),
+) -> Option<()> {
+    super::access::as_number(fork.gives_numbers.then_some(index), |recorder| {
+        recorder.join(ticket, fork, index, size);
+        then(recorder);
+    })
 }
 
 impl Recorder {
@@ -137,8 +138,10 @@ impl Recorder {
             None => self.new_fork(key, seat, site.kind, runtime),
         };
         self.visit(seat, site.kind, Phase::Fork, site.return_address as u64, self.now());
-        let member = Membership { depth: self.outer.len(), leads: true, ..Membership::default() };
-        self.teams.outer.push(std::mem::replace(&mut self.member, member));
+        self.teams.outer.push(self.member);
+        let interrupts_work = self.sharing.set_aside();
+        self.member =
+            Membership { depth: self.outer.len(), leads: true, interrupts_work, ..Membership::default() };
 
         let end = self.teams.led.get(level)?.0.end;
         let ticket = Ticket(u64::from(number?) << Ticket::TIME_BITS | end.get() & Ticket::TIME_MASK);
@@ -151,6 +154,7 @@ impl Recorder {
     }
 
     #[cold]
+    #[inline(never)]
     fn new_fork(&mut self, key: u64, seat: Seat, kind: Kind, runtime: usize) -> Option<u32> {
         sys::unnoticed(|| {
             let (writer, level) = (&self.process.writer, self.teams.outer.len());
@@ -183,6 +187,7 @@ impl Recorder {
 
     /// Tells the members from number `size` on when they left, and makes that the team's size.
     #[cold]
+    #[inline(never)]
     fn release_members(&mut self, level: usize, size: u32) {
         let (team, before) = self.teams.led[level];
         for place in
@@ -208,9 +213,11 @@ impl Recorder {
         seat.has_node &= fork.has_node;
         self.visit(seat, fork.kind, Phase::Work, 0, now);
         self.member = Membership { index, size, depth: 1, ..Membership::default() };
+        self.sharing.take_up(false);
     }
 
     #[cold]
+    #[inline(never)]
     fn change_team(&mut self, team: &'static Team, index: u32, now: u64) {
         self.go_idle(now);
         self.teams.joined = Some((team, index));
@@ -235,6 +242,7 @@ impl Recorder {
         self.close_down_to(0, end);
         self.rebase(Seat::idle(self.lane), end);
         self.member = Membership::default();
+        self.sharing.take_up(false);
         position.leave_team();
     }
 
@@ -296,8 +304,10 @@ impl Recorder {
         if self.member.leads
             && let Some(outer) = self.teams.outer.pop()
         {
-            let (now, depth) = (self.now(), std::mem::replace(&mut self.member, outer).depth);
-            self.close_down_to(depth - 1, now);
+            let now = self.now();
+            self.close_down_to(self.member.depth - 1, now);
+            self.sharing.take_up(self.member.interrupts_work);
+            self.member = outer;
             if let Some((team, _)) = self.teams.led.get(self.teams.outer.len()) {
                 team.end.set(now);
             }

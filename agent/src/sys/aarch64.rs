@@ -44,6 +44,14 @@ macro_rules! entry_stub {
 }
 pub(crate) use entry_stub;
 
+/// Has no short cut here: the handler does the same.
+macro_rules! noting_stub {
+    ($handler:path, $targets:path, $index:expr, $note:expr, $keeps_third:expr) => {
+        $crate::sys::arch::entry_stub!($handler)
+    };
+}
+pub(crate) use noting_stub;
+
 pub const THUNK_BYTES: usize = 8;
 
 macro_rules! thunks {

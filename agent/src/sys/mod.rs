@@ -11,7 +11,7 @@ mod output;
 pub mod stack;
 
 pub use hooks::{at_thread_exit, watch_forks};
-pub use local::local;
+pub use local::{Local, local};
 pub use output::{Stream, say};
 
 /// Runs a slow path without the program seeing its `errno` change.

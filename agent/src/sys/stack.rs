@@ -34,6 +34,7 @@ impl Stack {
     }
 
     #[cold]
+    #[inline(never)]
     fn extend_to(&mut self, pointer: usize) -> bool {
         unsafe extern "C" {
             static __libc_stack_end: usize;

@@ -23,9 +23,10 @@ pub struct Saved {
 /// The body of a function that saves its caller's state and calls `$handler(&Call) -> Outcome`.
 /// It then returns the outcome's value, or jumps to its target as if the caller had called that.
 macro_rules! entry_stub {
-    ($handler:path) => {
+    ($handler:path $(, [$($first:literal),*], $($operands:tt)*)?) => {
         std::arch::naked_asm!(
             ".cfi_startproc",
+            $($($first,)*)?
             "sub rsp, 72",
             ".cfi_def_cfa_offset 80",
             "mov [rsp], rdi", "mov [rsp + 8], rsi", "mov [rsp + 16], rdx", "mov [rsp + 24], rcx",
@@ -47,10 +48,37 @@ macro_rules! entry_stub {
             "jmp r11",
             ".cfi_endproc",
             handler = sym $handler,
+            $($($operands)*)?
         )
     };
 }
 pub(crate) use entry_stub;
+
+/// An entry stub with a short cut. It stores five words at offset `$note` of the thread's `Local`: the call's
+/// `Origin`, the third word behind its first argument, and its third argument if `$keeps_third`, or else zero.
+/// Then, if word `$index` of `$targets` is set, it jumps there.
+macro_rules! noting_stub {
+    ($handler:path, $targets:path, $index:expr, $note:expr, $keeps_third:expr) => {
+        $crate::sys::arch::entry_stub!(
+            $handler,
+            [
+                "test rdi, rdi", "jz 3f",
+                "mov r11, [rip + omptop_local@GOTTPOFF]",
+                "mov r10, [rsp]", "mov fs:[r11 + {note}], r10",
+                "lea r10, [rsp + 8]", "mov fs:[r11 + {note} + 8], r10",
+                "mov fs:[r11 + {note} + 16], rbp",
+                "mov r10, [rdi + 16]", "mov fs:[r11 + {note} + 24], r10",
+                "imul r10, rdx, {keeps_third}", "mov fs:[r11 + {note} + 32], r10",
+                "mov r10, [rip + {targets} + 8 * {index}]",
+                "test r10, r10", "jz 3f",
+                "jmp r10",
+                "3:"
+            ],
+            targets = sym $targets, index = const $index, note = const $note, keeps_third = const $keeps_third as u32,
+        )
+    };
+}
+pub(crate) use noting_stub;
 
 pub const THUNK_BYTES: usize = 10;
 

@@ -1,11 +1,13 @@
 //! Walks the stack. Each return address's rule is worked out once, so a step is a look-up and a load.
-//! Because every walk reads the real stack, it stays right when frames change size.
+//! A path is taken for known only while the words that led to it stand, so frames may change size.
 
 mod rule;
+mod trace;
 
-use omptop_shared::entry::Limit;
-pub use rule::Rule;
+pub use trace::Trace;
 
+use self::rule::Rule;
+use self::trace::Notes;
 use crate::process::{Owner, Process};
 use crate::recorder::Cache;
 use crate::sys::stack::{LiveStack, Stack};
@@ -13,6 +15,7 @@ use crate::sys::{self, arch};
 
 /// The registers of a frame that is making a call.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct Origin {
     pub pc: usize,
     pub sp: usize,
@@ -54,24 +57,38 @@ impl Unwinder {
 
     /// Visits up to `depth` of the program's frames from `origin` outwards. The walk ends where an OpenMP
     /// runtime called the program, since what lies beyond is already the path of the enclosing team or task.
-    #[inline]
-    pub fn walk(&mut self, process: &Process, origin: Origin, depth: usize, mut visit: impl FnMut(Frame)) {
+    /// Says whether `depth` cut it short, and leaves in `trace` what it read.
+    pub fn walk(
+        &mut self,
+        process: &Process,
+        origin: Origin,
+        depth: usize,
+        trace: &mut Trace,
+        mut visit: impl FnMut(Frame),
+    ) -> bool {
         let stack = self.stack.above(origin.sp);
         let (mut registers, mut visited) = (origin, 0);
+        trace.restart(origin);
         for _ in 0..depth + MAX_RUNTIME_FRAMES {
-            let known = look_up(&mut self.known, process, registers.pc, stack, registers);
+            let known = look_up(&mut self.known, process, stack, registers);
             match known.owner {
-                Owner::Program | Owner::CLibrary if visited == depth => return reached(process),
+                Owner::Program | Owner::CLibrary if visited == depth => return true,
                 Owner::Program | Owner::CLibrary => {
                     visited += 1;
                     visit(Frame { return_address: registers.pc, function: known.function });
                 }
                 Owner::Mpi => {}
-                Owner::OpenMp | Owner::Agent | Owner::Startup => return,
+                Owner::OpenMp | Owner::Agent | Owner::Startup => break,
             }
-            let Some(caller) = step(known, stack, registers) else { return };
+            let Some(caller) = step(known, stack, registers, trace) else { break };
             registers = caller;
         }
+        false
+    }
+
+    #[inline(always)]
+    pub fn still_holds(&mut self, trace: &Trace, origin: Origin) -> bool {
+        trace.holds(origin, self.stack.above(origin.sp))
     }
 
     /// Leaves the frames of the agent and the runtime, up to the one at `return_address` or the program's first.
@@ -85,26 +102,19 @@ impl Unwinder {
         let stack = self.stack.above(origin.sp);
         let mut registers = origin;
         for _ in 0..MAX_RUNTIME_FRAMES {
-            let known = look_up(&mut self.known, process, registers.pc, stack, registers);
+            let known = look_up(&mut self.known, process, stack, registers);
             if registers.pc == return_address || !matches!(known.owner, Owner::OpenMp | Owner::Agent) {
                 return Some(registers);
             }
-            registers = step(known, stack, registers)?;
+            registers = step(known, stack, registers, &mut ())?;
         }
         None
     }
 }
 
-#[cold]
-fn reached(process: &Process) {
-    if crate::settings::get().call_depth > 0 {
-        process.writer.reached(Limit::CallDepth);
-    }
-}
-
 #[inline(always)]
-fn step(known: Known, stack: Option<LiveStack>, registers: Origin) -> Option<Origin> {
-    let caller = known.rule?.apply(stack?, registers)?;
+fn step(known: Known, stack: Option<LiveStack>, registers: Origin, notes: &mut impl Notes) -> Option<Origin> {
+    let caller = known.rule?.apply(stack?, registers, notes)?;
     Some(Origin { pc: arch::code_address(caller.pc), ..caller })
 }
 
@@ -112,17 +122,17 @@ fn step(known: Known, stack: Option<LiveStack>, registers: Origin) -> Option<Ori
 fn look_up(
     known: &mut Cache<Known>,
     process: &Process,
-    pc: usize,
     stack: Option<LiveStack>,
     registers: Origin,
 ) -> Known {
-    match known.get(pc as u64) {
+    match known.get(registers.pc as u64) {
         Some(&known) => known,
         None => learn(known, process, stack, registers),
     }
 }
 
 #[cold]
+#[inline(never)]
 fn learn(cache: &mut Cache<Known>, process: &Process, stack: Option<LiveStack>, registers: Origin) -> Known {
     let mut known = describe(process, registers.pc);
     // The C library's frames are the program's, as in `qsort`, unless only more of them lie beyond.
@@ -131,7 +141,7 @@ fn learn(cache: &mut Cache<Known>, process: &Process, stack: Option<LiveStack>, 
         if outer.0.owner != Owner::CLibrary {
             break;
         }
-        let Some(caller) = step(outer.0, stack, outer.1) else { break };
+        let Some(caller) = step(outer.0, stack, outer.1, &mut ()) else { break };
         outer = (describe(process, caller.pc), caller);
     }
     if outer.0.owner == Owner::Startup {

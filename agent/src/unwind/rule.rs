@@ -6,6 +6,7 @@ use gimli::{
 };
 
 use super::Origin;
+use super::trace::Notes;
 use crate::sys::arch::{DWARF_VENDOR, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER};
 use crate::sys::loader::Loaded;
 use crate::sys::stack::LiveStack;
@@ -30,19 +31,24 @@ enum Base {
 
 impl Rule {
     #[inline(always)]
-    pub(super) fn apply(self, stack: LiveStack, frame: Origin) -> Option<Origin> {
+    pub(super) fn apply(self, stack: LiveStack, frame: Origin, notes: &mut impl Notes) -> Option<Origin> {
         let at = |base: usize, offset: i32| base.wrapping_add_signed(offset as isize);
+        if !matches!(self.base, Base::StackPointer) {
+            notes.used_fp(frame.fp);
+        }
+        let mut load = |address| stack.word(address).inspect(|&value| notes.used_word(address, value));
         let sp = match self.base {
             Base::StackPointer => at(frame.sp, self.offset),
             Base::FramePointer => at(frame.fp, self.offset),
-            Base::Realigned => stack.word(at(frame.fp, self.offset))?,
+            Base::Realigned => load(at(frame.fp, self.offset))?,
         };
-        let fp = match (self.base, self.frame_pointer_at) {
-            (Base::Realigned, _) => stack.word(frame.fp)?,
-            (_, 0) => frame.fp,
-            (_, offset) => stack.word(at(sp, offset))?,
+        let pc = load(at(sp, self.return_address_at))?;
+        let fp_at = match (self.base, self.frame_pointer_at) {
+            (Base::Realigned, _) => frame.fp,
+            (_, 0) => return Some(Origin { pc, sp, ..frame }),
+            (_, offset) => at(sp, offset),
         };
-        Some(Origin { pc: stack.word(at(sp, self.return_address_at))?, sp, fp })
+        Some(Origin { pc, sp, fp: stack.word(fp_at).inspect(|&value| notes.loaded_fp(fp_at, value))? })
     }
 }
 

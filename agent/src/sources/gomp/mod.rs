@@ -149,7 +149,7 @@ fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
     if library.has_together(symbol, Symbol::__kmpc_fork_call)
         || !library.has_together(symbol, Symbol::GOMP_barrier)
     {
-        Note::leave(call, entry.outlined(call));
+        Note::leave(call, 0, entry.outlined(call));
         return caught.pass_on();
     }
     let mutex = |is_named: bool| if is_named { call.argument(0) as u64 } else { 0 };

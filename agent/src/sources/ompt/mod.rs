@@ -12,8 +12,8 @@ mod tasks;
 mod teams;
 mod work;
 
-use std::ffi::{c_char, c_int};
-use std::sync::atomic::Ordering::Relaxed;
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 pub use notes::Note;
@@ -31,6 +31,10 @@ struct Runtime {
     /// One that does not is older than OpenMP 5.2, and has that age's quirks.
     reports_chunks: AtomicBool,
     is_finalized: AtomicBool,
+    /// LLVM's takes callbacks at any time, not only while it starts the tool.
+    takes_late_callbacks: AtomicBool,
+    /// Its `ompt_set_callback`, for as long as the callback for waits has been put off.
+    set_wait_callback: AtomicUsize,
 }
 
 static RUNTIME: Runtime = Runtime {
@@ -38,12 +42,26 @@ static RUNTIME: Runtime = Runtime {
     bytes: AtomicUsize::new(0),
     reports_chunks: AtomicBool::new(false),
     is_finalized: AtomicBool::new(false),
+    takes_late_callbacks: AtomicBool::new(false),
+    set_wait_callback: AtomicUsize::new(0),
 };
 
 impl Runtime {
     #[inline(always)]
     fn holds(&self, address: usize) -> bool {
         address.wrapping_sub(self.start.load(Relaxed)) < self.bytes.load(Relaxed)
+    }
+
+    /// That callback doubles the events of every barrier and serves only task groups, so it waits for the first.
+    fn ask_for_waits(&self) {
+        let set_callback = self.set_wait_callback.load(Acquire);
+        if set_callback != 0 {
+            call_function(
+                set_callback,
+                [Callback::SyncRegionWait as usize, sync::wait as *const () as usize],
+            );
+            self.set_wait_callback.store(0, Release);
+        }
     }
 }
 
@@ -76,8 +94,11 @@ fn callbacks() -> impl Iterator<Item = (Callback, usize)> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn ompt_start_tool(_version: u32, _runtime: *const c_char) -> Option<&'static Tool> {
+extern "C" fn ompt_start_tool(_version: u32, runtime: *const c_char) -> Option<&'static Tool> {
     static TOOL: Tool = Tool { initialize, finalize, data: AtomicU64::new(0) };
+    // SAFETY: the runtime names itself in text that ends in a null byte.
+    let is_llvm = !runtime.is_null() && unsafe { CStr::from_ptr(runtime) }.to_bytes().starts_with(b"LLVM");
+    RUNTIME.takes_late_callbacks.store(is_llvm, Relaxed);
     process::guarded(|| (settings::get().mode != Mode::Off && !yields_to_another_tool()).then_some(&TOOL))?
 }
 
@@ -124,7 +145,13 @@ extern "C" fn initialize(lookup: Lookup, _device: c_int, _: Data) -> c_int {
             log::register(set);
         } else {
             for (callback, function) in callbacks() {
-                set(callback, function);
+                // Of two copies of the runtime, only one can be put off.
+                let is_put_off = callback == Callback::SyncRegionWait
+                    && RUNTIME.takes_late_callbacks.load(Relaxed)
+                    && RUNTIME.set_wait_callback.compare_exchange(0, set_callback, Release, Relaxed).is_ok();
+                if !is_put_off {
+                    set(callback, function);
+                }
             }
         }
         Some(())
@@ -135,4 +162,6 @@ extern "C" fn initialize(lookup: Lookup, _device: c_int, _: Data) -> c_int {
 /// The profile ends with the process, not here: a runtime also finalizes its tool at a hard pause.
 extern "C" fn finalize(_: Data) {
     RUNTIME.is_finalized.store(true, Relaxed);
+    notes::forget_short_cuts();
+    RUNTIME.set_wait_callback.store(0, Relaxed);
 }

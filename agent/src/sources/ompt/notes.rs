@@ -3,6 +3,7 @@
 //! When the agent is preloaded it sees the compiler's call into the runtime first, and notes the source
 //! position and the outlined function that the call carries. Without a note the return address must do.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use omptop_shared::{Kind, Phase};
@@ -13,8 +14,9 @@ use crate::recorder::{self, Caller, Site};
 use crate::unwind::Origin;
 use crate::{process, sys};
 
-/// The thread's latest call into the runtime.
+/// The thread's latest call into the runtime, laid out as `noting_stub` writes it.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Note {
     origin: Origin,
     source: usize,
@@ -22,10 +24,10 @@ pub struct Note {
 }
 
 impl Note {
-    /// For a call that carries no source position.
+    /// `source` and `outlined` are zero if the call does not carry them.
     #[inline(always)]
-    pub fn leave(call: &Call, outlined: usize) {
-        sys::local().note.set(Note { origin: call.origin(), source: 0, outlined });
+    pub fn leave(call: &Call, source: usize, outlined: usize) {
+        sys::local().note.set(Note { origin: call.origin(), source, outlined });
     }
 
     #[inline(always)]
@@ -70,13 +72,16 @@ fn note(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
     // The first argument is an `ident_t`, whose third word points to its text.
     let source = call.pointee(0, 2).unwrap_or(0);
     let outlined = if entry == Entry::Fork { call.argument(2) } else { 0 };
-    sys::local().note.set(Note { origin: call.origin(), source, outlined });
+    Note::leave(call, source, outlined);
     if entry == Entry::Fork && RUNTIME.is_finalized.load(Relaxed) {
         warn_of_silence();
     }
     // A tail call may hide the caller's module, but the `ident_t` lies in it.
     let caller = if call.argument(0) == 0 { call.return_address() } else { call.argument(0) };
     let target = FAMILY.library(symbol, caller).function(symbol);
+    if entry != Entry::AwaitIteration && FAMILY.global(symbol).is_some() {
+        SHORT_CUTS[symbol as usize].store(target, Relaxed);
+    }
     if entry != Entry::AwaitIteration {
         return Outcome::jump(target);
     }
@@ -95,8 +100,28 @@ fn warn_of_silence() {
     process::guarded(|| process::get().inspect(|process| process.warn(warning.to_owned())));
 }
 
+/// By symbol: the runtime's function, once it is known to be the same for all callers.
+static SHORT_CUTS: [AtomicUsize; 64] = [const { AtomicUsize::new(0) }; 64];
+
+/// Has the next call of each symbol take the long way.
+pub(super) fn forget_short_cuts() {
+    SHORT_CUTS.iter().for_each(|target| target.store(0, Relaxed));
+}
+
+macro_rules! stub {
+    ($handler:path, $symbol:ident, $entry:expr) => {
+        sys::arch::noting_stub!(
+            $handler,
+            SHORT_CUTS,
+            Symbol::$symbol as usize,
+            std::mem::offset_of!(sys::Local, note),
+            matches!($entry, Entry::Fork)
+        )
+    };
+}
+
 interpose! {
-    number: 0, handler: note, extras: [],
+    number: 0, handler: note, stub: stub, extras: [],
     __kmpc_fork_call | __kmpc_fork_teams => Entry::Fork,
     __kmpc_serialized_parallel => Entry::Plain,
     __kmpc_for_static_init_4 | __kmpc_for_static_init_4u | __kmpc_for_static_init_8 | __kmpc_for_static_init_8u => Entry::Plain,

@@ -3,14 +3,30 @@
 use omptop_shared::{Kind, Phase};
 
 use super::abi::{self, Data, sync as kinds};
-use super::notes;
+use super::{RUNTIME, notes};
 use crate::recorder::{self, Recorder};
 
-pub extern "C" fn wait(kind: u32, endpoint: u32, region: Data, _: Data, address: usize) {
+/// Only a task group's wait is shorter than its region, so this callback stands for the others' waits too.
+pub extern "C" fn region(kind: u32, endpoint: u32, region: Data, _: Data, address: usize) {
+    match (kind, endpoint) {
+        (kinds::TASKGROUP, _) => taskgroup(endpoint, address),
+        (_, abi::END) => drop(recorder::if_attached(|recorder| end_wait(recorder, kind, region.is_some()))),
+        _ => drop(recorder::if_attached(|recorder| begin_wait(recorder, kind, address))),
+    }
+}
+
+#[inline(never)]
+fn taskgroup(endpoint: u32, address: usize) {
+    RUNTIME.ask_for_waits();
     if endpoint == abi::END {
-        recorder::if_attached(|recorder| end_wait(recorder, kind, region.is_some()));
-    } else {
-        recorder::if_attached(|recorder| begin_wait(recorder, kind, address));
+        recorder::if_attached(super::tasks::close_lost_task);
+    }
+    scope(Kind::Taskgroup, endpoint, address);
+}
+
+pub extern "C" fn wait(kind: u32, endpoint: u32, _: Data, _: Data, _: usize) {
+    if (kind, endpoint) == (kinds::TASKGROUP, abi::BEGIN) {
+        recorder::if_attached(Recorder::await_taskgroup);
     }
 }
 
@@ -26,7 +42,6 @@ fn begin_wait(recorder: &mut Recorder, kind: u32, address: usize) {
             recorder.begin_closing_barrier(notes::site(Kind::Barrier, address))
         }
         kinds::TASKWAIT => recorder.enter(notes::site(Kind::Taskwait, address), Phase::Wait, 0),
-        kinds::TASKGROUP => recorder.await_taskgroup(),
         _ => recorder.begin_barrier(notes::site(Kind::Barrier, address)),
     }
 }
@@ -37,18 +52,12 @@ fn end_wait(recorder: &mut Recorder, kind: u32, has_region: bool) {
     match (kind, recorder.innermost().0) {
         (_, Kind::Barrier) => recorder.leave(Kind::Barrier, 0),
         (_, Kind::Taskwait) => recorder.leave(Kind::Taskwait, 0),
-        (kinds::TASKGROUP | kinds::TASKWAIT, _) => {}
+        (kinds::TASKWAIT, _) => {}
         // The runtime lost the address of a barrier that was no join after all.
         (kinds::IMPLICIT, _) if has_region => recorder.end_body(Phase::Work),
         // A worker's end comes at its next fork. Its wait ended with the region.
         _ if recorder.leads_team() && recorder.is_in(Phase::Wait) => recorder.end_body(Phase::Join),
         _ => {}
-    }
-}
-
-pub extern "C" fn region(kind: u32, endpoint: u32, _: Data, _: Data, address: usize) {
-    if kind == kinds::TASKGROUP {
-        scope(Kind::Taskgroup, endpoint, address);
     }
 }
 

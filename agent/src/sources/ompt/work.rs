@@ -12,8 +12,14 @@ pub extern "C" fn work(work: u32, endpoint: u32, _: Data, _: Data, count: u64, a
     if endpoint == abi::END {
         recorder::if_attached(|recorder| end(recorder, work));
     } else {
-        recorder::with(|recorder| begin(recorder, work, count, address));
+        work_begins(work, count, address);
     }
+}
+
+/// Apart, so that an end does not pay for the registers that a begin needs.
+#[inline(never)]
+fn work_begins(work: u32, count: u64, address: usize) {
+    recorder::with(|recorder| begin(recorder, work, count, address));
 }
 
 #[inline(always)]

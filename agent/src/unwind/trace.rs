@@ -1,0 +1,60 @@
+//! The stack words that a walk depended on. While they stand, so does its path, and checking them is much
+//! quicker than walking, because no load waits for another.
+
+use super::Origin;
+use crate::sys::stack::LiveStack;
+
+#[derive(Default)]
+pub struct Trace {
+    sp: usize,
+    /// The frame pointer at the origin, if the walk used it.
+    fp: Option<usize>,
+    /// Addresses and their values.
+    words: Vec<(usize, usize)>,
+    /// Where the current frame pointer was loaded from. It is an ordinary register in most frames, with
+    /// another value each time, so it counts only once a frame is found by it.
+    loaded_fp: Option<(usize, usize)>,
+}
+
+impl Trace {
+    pub(super) fn restart(&mut self, origin: Origin) {
+        (self.sp, self.fp, self.loaded_fp) = (origin.sp, None, None);
+        self.words.clear();
+    }
+
+    /// Whether a walk from `origin`, at the same return address, would read the same.
+    #[inline(always)]
+    pub(super) fn holds(&self, origin: Origin, stack: Option<LiveStack>) -> bool {
+        self.sp == origin.sp
+            && self.fp.is_none_or(|fp| fp == origin.fp)
+            && stack.is_some_and(|stack| {
+                self.words.iter().all(|&(address, value)| stack.word(address) == Some(value))
+            })
+    }
+}
+
+/// What a step tells of the values that it goes by. `()` keeps none of it.
+pub(super) trait Notes {
+    fn used_word(&mut self, _address: usize, _value: usize) {}
+    fn loaded_fp(&mut self, _address: usize, _value: usize) {}
+    fn used_fp(&mut self, _value: usize) {}
+}
+
+impl Notes for () {}
+
+impl Notes for Trace {
+    fn used_word(&mut self, address: usize, value: usize) {
+        self.words.push((address, value));
+    }
+
+    fn loaded_fp(&mut self, address: usize, value: usize) {
+        self.loaded_fp = Some((address, value));
+    }
+
+    fn used_fp(&mut self, value: usize) {
+        match self.loaded_fp {
+            Some(word) => self.words.push(word),
+            None => self.fp = Some(value),
+        }
+    }
+}
