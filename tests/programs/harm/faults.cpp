@@ -101,12 +101,16 @@ static void closes_descriptors() {
     CHECK(lseek(data, 0, SEEK_END) == 0);
 }
 
+// Clang keeps a thread's id for a whole function, and a hard pause makes it invalid.
+__attribute__((noinline)) static void plain_region() {
+#pragma omp parallel // @paused
+    work(10);
+}
+
 static void pauses_the_runtime() {
-    for (int i = 0; i < 2; i++) {
-#pragma omp parallel num_threads(2) // @paused
-        work(10);
-        CHECK(i == 1 || omp_pause_resource_all(omp_pause_hard) == 0);
-    }
+    plain_region();
+    CHECK(omp_pause_resource_all(omp_pause_hard) == 0);
+    plain_region();
 }
 
 static void exits_inside() {
