@@ -3,9 +3,12 @@
 use std::fs;
 use std::process::Stdio;
 
+use omptop::profile::Kind;
+use omptop::source::target::Target;
+use omptop::viewer::{Request, Window};
 use rustix::process::Signal;
 
-use crate::support::{Compiler, Lab, OMPTOP, Running, output_of};
+use crate::support::{Compiler, Lab, OMPTOP, Running, eventually, output_of};
 
 #[test]
 fn a_job_is_listed_while_it_runs_and_after_a_kill_until_it_is_cleaned() {
@@ -165,4 +168,22 @@ fn the_doctor_gives_each_obstacle_its_cure() {
         let (found, troubles) = diagnosis(&lab, variables);
         assert!(found == status && troubles.contains(cure), "{flag} {variables:?}: {found} {troubles}");
     }
+}
+
+#[test]
+fn the_recent_window_covers_the_last_five_seconds() {
+    let lab = Lab::new();
+    let mut running = Running::start(&mut lab.preloaded(lab.build("stuck.c", Compiler::Gnu)));
+    running.read_line();
+    let mut feed = Target::open(Some(running.pid().to_string().as_ref())).unwrap().feed();
+    let recent = Request { window: Window::Recent, ..Request::default() };
+    let summary = eventually("the window to move on", || {
+        feed.read().unwrap();
+        let summary = feed.summarise(&recent).unwrap();
+        let process = &summary.processes[0];
+        (process.age_ns - process.elapsed_ns > 1_000_000_000).then_some(summary)
+    });
+    assert!((4_900_000_000..8_000_000_000).contains(&summary.processes[0].elapsed_ns));
+    let finished = summary.rows.iter().find(|row| row.place.kind == Kind::Parallel).unwrap();
+    assert_eq!(finished.time_ns(), 0);
 }

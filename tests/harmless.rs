@@ -43,7 +43,8 @@ fn the_program_survives_each_fault_and_is_still_recorded() {
         let lab = Lab::new();
         let program = lab.build("harm/faults.cpp", compiler);
         let run = |fault: &str| {
-            let report = lab.profile_with(&program, &[], |run| run.args(["timeout", "60"]).arg(&program).arg(fault));
+            let report =
+                lab.profile_with(&program, &[], |run| run.args(["timeout", "60"]).arg(&program).arg(fault));
             assert_eq!(report.stdout, "ok\n", "{compiler:?} {fault}");
             report
         };

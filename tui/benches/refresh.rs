@@ -7,22 +7,20 @@ use std::time::Instant;
 
 use omptop::analysis::Scope;
 use omptop::source::live::Live;
-use omptop::viewer::{Feed, Request, Window};
+use omptop::viewer::{Feed, Request};
 
 fn main() {
-    println!("threads   rows  whole run ms  last 5 s ms");
+    let request =
+        Request { scope: Scope { detail: Some(HashSet::new()), ..Scope::default() }, ..Request::default() };
+    println!("threads   rows  refresh ms");
     for (threads, rows) in [(8, 100), (64, 500), (256, 500), (256, 5000)] {
         let mut live = Live::new(generated::job(0..1, threads, rows));
-        let [whole, recent] = [Window::Whole, Window::Recent].map(|window| {
-            let request =
-                Request { window, scope: Scope { detail: Some(HashSet::new()), ..Scope::default() } };
-            generated::median(|| {
-                let start = Instant::now();
-                live.read().unwrap();
-                assert_eq!(live.summarise(&request).unwrap().rows.len(), rows as usize);
-                start.elapsed().as_secs_f64() * 1e3
-            })
+        let milliseconds = generated::median(|| {
+            let start = Instant::now();
+            live.read().unwrap();
+            assert_eq!(live.summarise(&request).unwrap().rows.len(), rows as usize);
+            start.elapsed().as_secs_f64() * 1e3
         });
-        println!("{threads:7} {rows:6} {whole:13.1} {recent:12.1}");
+        println!("{threads:7} {rows:6} {milliseconds:11.1}");
     }
 }

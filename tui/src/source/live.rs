@@ -18,6 +18,8 @@ use crate::viewer::{Feed, Request, Status, Window};
 
 /// How long a picture waits for names before it goes out with addresses.
 const PATIENCE: Duration = Duration::from_millis(80);
+/// Of those that are kept, so that quick refreshes take no more memory.
+const CLOSEST_READINGS: Duration = Duration::from_millis(900);
 
 pub struct Live {
     job: Job,
@@ -63,7 +65,7 @@ impl Feed for Live {
         self.job.scan();
 
         let now = Instant::now();
-        if self.job.is_running() || self.history.back().is_none_or(|last| !same(&last.1, &self.job)) {
+        if self.job.is_running() && self.history.back().is_none_or(|last| now - last.0 >= CLOSEST_READINGS) {
             self.history.push_back((now, self.job.snapshots().cloned().collect()));
             while self.history.get(1).is_some_and(|next| now - next.0 >= Window::RECENT) {
                 self.history.pop_front();
@@ -98,9 +100,4 @@ impl Feed for Live {
         self.job.want_sampling(on);
         Ok(())
     }
-}
-
-/// Whether the job still has exactly these snapshots, as it does once it has ended.
-fn same(snapshots: &[Arc<Snapshot>], job: &Job) -> bool {
-    snapshots.iter().map(Arc::as_ptr).eq(job.snapshots().map(Arc::as_ptr))
 }

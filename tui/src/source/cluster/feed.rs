@@ -43,8 +43,9 @@ impl Cluster {
     pub fn whole(&mut self) -> Result<Profile> {
         self.ask.readings += 1;
         self.hosts.all.iter_mut().for_each(|host| host.profile = None);
-        self.hosts
-            .ask(&Ask { want: Want::Profile, ..self.ask.clone() }, LONGEST_SILENCE, |host| !host.is_stale() || !host.has_answered());
+        self.hosts.ask(&Ask { want: Want::Profile, ..self.ask.clone() }, LONGEST_SILENCE, |host| {
+            !host.is_stale() || !host.has_answered()
+        });
         let missing = self.hosts.all.iter().filter(|host| host.profile.is_none());
         let warnings: Vec<String> = missing.map(left_out).collect();
         let parts = self.hosts.all.iter_mut().filter_map(|host| host.profile.take());

@@ -66,7 +66,9 @@ impl Hosts {
             host.owes_since.get_or_insert(now);
             host.questions.send((self.asked, ask.clone())).ok();
         }
-        let is_due = |hosts: &Hosts, index: usize| hosts.all[index].answered < hosts.asked && hosts.all[index].lost.is_none();
+        let is_due = |hosts: &Hosts, index: usize| {
+            hosts.all[index].answered < hosts.asked && hosts.all[index].lost.is_none()
+        };
         while awaited.iter().any(|&index| is_due(self, index))
             && let Ok(event) = self.events.recv_deadline(now + patience)
         {
