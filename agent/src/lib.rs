@@ -9,7 +9,3 @@ mod slots;
 mod sources;
 mod sys;
 mod unwind;
-
-/// A program's own `malloc` may take OpenMP locks, and so must not be called from inside the agent.
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;

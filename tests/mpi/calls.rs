@@ -15,12 +15,13 @@ fn check_bytes(lab: &Lab, mpi: Mpi, flags: &[&str]) {
         let here = Vec::from_iter(rows.iter().filter(|row| row.line == Some(number)));
         let sent =
             here.iter().map(|row| Vec::from_iter(by_rank(&report, row).iter().filter_map(|cell| cell.1)));
-        let sent = Vec::from_iter(sent.filter(|bytes| !bytes.is_empty()));
+        let is_any = |bytes: &Vec<u64>| bytes.iter().any(|&bytes| bytes > 0);
+        let sent = Vec::from_iter(sent.filter(is_any));
         let wanted = line.split_once("/* sends ").map_or(Vec::new(), |(_, numbers)| {
             let bytes = Vec::from_iter(numbers.split(' ').map_while(|number| number.parse::<u64>().ok()));
             vec![bytes; if line.contains("FORMS") { forms } else { 1 }]
         });
-        assert_eq!(sent, wanted, "{line}");
+        assert_eq!(sent, Vec::from_iter(wanted.into_iter().filter(is_any)), "{line}");
         assert!(!line.contains("File_") || here.len() == 1, "{line}");
     }
 }
@@ -42,8 +43,8 @@ fn every_fortran_interface_counts_once_on_its_line() {
         assert_eq!(report.stdout, "1\n".repeat(6));
         let calls = [
             ("send", "MPI_Isend", Some(12)),
-            ("receive", "MPI_Recv", None),
-            ("wait", "MPI_Wait", None),
+            ("receive", "MPI_Recv", Some(0)),
+            ("wait", "MPI_Wait", Some(0)),
             ("gather", "MPI_Allgather", Some(8)),
         ];
         for interface in ["header", "module", "f08"] {
@@ -79,7 +80,7 @@ fn counts_are_exact_with_many_threads_in_mpi() {
         let cells =
             |mark| Vec::from_iter(report.at("mpi", mark).iter().flat_map(|row| by_rank(&report, row)));
         assert_eq!(cells("start"), [(2000, Some(16_000)); 10]);
-        assert_eq!(cells("wait"), [(2000, None); 10]);
+        assert_eq!(cells("wait"), [(2000, Some(0)); 10]);
     });
 }
 
@@ -88,7 +89,7 @@ fn regions_span_init_and_finalize_and_pcontrol_pauses() {
     on_both_libraries(|lab, mpi| {
         let report = mpi.profile(lab, &lab.build("mpi/phases.c", mpi.compiler), 2);
         let barrier = report.one("mpi", "barrier");
-        assert_eq!(by_rank(&report, barrier), [(2, None); 2]);
+        assert_eq!(by_rank(&report, barrier), [(2, Some(0)); 2]);
         assert_eq!(barrier.path("region"), ["whole", "step"]);
         for mark in ["init", "finalize"] {
             assert_eq!(report.one("mpi", mark).above.last().unwrap().1, "whole");

@@ -41,7 +41,7 @@ pub struct Catalog {
 
 /// A panic ends recording, so data behind a poisoned lock is used for no number.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    sys::keeping_errno(|| mutex.lock()).unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Process {

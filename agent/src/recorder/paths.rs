@@ -59,8 +59,7 @@ impl Recorder {
     #[inline(never)]
     fn walk_to_child(&mut self, recent_key: u64, site: Site, origin: Origin) -> Seat {
         if self.seats.paths.0.is_empty() {
-            self.seats.paths.0 =
-                crate::sys::keeping_errno(|| (0..RECENT_PATHS).map(|_| RecentPath::default()).collect());
+            self.seats.paths.0 = (0..RECENT_PATHS).map(|_| RecentPath::default()).collect();
         }
         let mut trace = std::mem::take(&mut self.seats.paths.0[place_of(recent_key)].trace);
         let mut key = self.child_key(site.key());

@@ -190,9 +190,7 @@ impl Recorder {
     #[inline(never)]
     fn release_members(&mut self, level: usize, size: u32) {
         let (team, before) = self.teams.led[level];
-        for place in
-            (size..before).filter_map(|index| sys::keeping_errno(|| team.members.get(index as usize)))
-        {
+        for place in (size..before).filter_map(|index| team.members.get(index as usize)) {
             lock(place).take().inspect(|lane| lane.position.release(team.end.get()));
         }
         self.teams.led[level].1 = size;
@@ -221,7 +219,7 @@ impl Recorder {
     fn change_team(&mut self, team: &'static Team, index: u32, now: u64) {
         self.go_idle(now);
         self.teams.joined = Some((team, index));
-        let displaced = sys::keeping_errno(|| lock(team.members.get(index as usize)?).replace(self.lane));
+        let displaced = team.members.get(index as usize).and_then(|place| lock(place).replace(self.lane));
         displaced
             .filter(|&other| !std::ptr::eq(other, self.lane))
             .inspect(|other| other.position.release(team.end.get()));

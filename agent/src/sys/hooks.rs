@@ -17,7 +17,7 @@ extern "C" fn at_load() {
     process::guarded(|| {
         process::start();
         super::loader::initial_count();
-        super::output::remember_streams();
+        super::output::error_stream_is_original();
         crate::sources::at_load();
     });
 }

@@ -1,6 +1,7 @@
 //! The machine, the C library and the dynamic loader, behind safe functions where that is possible.
 #![allow(unsafe_code)]
 
+mod allocator;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 pub mod arch;
@@ -12,7 +13,7 @@ pub mod stack;
 
 pub use hooks::{at_thread_exit, watch_forks};
 pub use local::{Local, local};
-pub use output::{Stream, say};
+pub use output::{print, print_error, say};
 
 /// Runs a slow path without the program seeing its `errno` change.
 pub fn keeping_errno<R>(work: impl FnOnce() -> R) -> R {

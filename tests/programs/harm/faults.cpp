@@ -88,7 +88,7 @@ static void daemonises() {
     int data = 0;
     for (int i = 0; i < 3; i++) data = open("data", O_RDWR | O_CREAT | O_APPEND, 0600);
     unsetenv("OMPTOP_LAUNCHER");
-    step(), step(), omptop_end("never begun"), omptop_print();
+    step(), step(), omptop_end("never begun");
     exit(lseek(data, 0, SEEK_END) == 0 ? 0 : 1);
 }
 

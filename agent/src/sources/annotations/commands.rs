@@ -9,7 +9,7 @@ use crate::process::{self, Process};
 use crate::recorder;
 use crate::settings::{self, Mode};
 use crate::sys::loader::{self, Scope};
-use crate::sys::{Stream, arch};
+use crate::sys::{self, arch};
 
 /// The numbers are those of `omp_control_tool`, which leaves 64 and up to tools.
 #[derive(Clone, Copy)]
@@ -42,8 +42,7 @@ impl Command {
             Command::Print => {
                 if let Ok(snapshot) = process.writer.snapshot() {
                     flush_stdio();
-                    Stream::Output
-                        .write_if_safe(&arch::with_default_floats(|| TimerTable::of(&snapshot).to_string()));
+                    sys::print(&arch::with_default_floats(|| TimerTable::of(&snapshot).to_string()));
                 }
             }
         }

@@ -98,7 +98,7 @@ fn record(call: &Call, entry: &Entry, library: &'static Library, target: usize) 
     outcome
 }
 
-/// Gives the bytes that the call sent, if it is one that sends and they are known.
+/// Gives the bytes that the call sent, if they are known.
 #[inline(always)]
 fn after_success(arguments: Arguments, entry: &Entry) -> Option<u64> {
     let Arguments { call, mpi, .. } = arguments;
@@ -111,10 +111,10 @@ fn after_success(arguments: Arguments, entry: &Entry) -> Option<u64> {
             let request = mpi.handle_at(call, usize::from(entry.arguments) - 1, 0)?;
             requests::remember(request, arguments.bytes(payload));
         }
-        Role::Init => note_rank(mpi)?,
+        Role::Init => drop(note_rank(mpi)),
         Role::Plain | Role::FreeRequest | Role::InitSession | Role::Pcontrol => {}
     }
-    None
+    Some(0)
 }
 
 #[cold]

@@ -7,8 +7,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use crate::sys;
-
 const BUCKET: usize = 4;
 const FIRST_BITS: usize = 6;
 const VACANT: usize = 0;
@@ -46,7 +44,7 @@ pub fn remember(request: usize, bytes: Option<u64>) {
     let Some(bytes) = bytes else { return };
     let new_table = |level| (0..BUCKET << (FIRST_BITS + level)).map(|_| Slot::default()).collect();
     let tables = TABLES.iter().enumerate();
-    let tables = tables.map(|(level, table)| table.get_or_init(|| sys::keeping_errno(|| new_table(level))));
+    let tables = tables.map(|(level, table)| table.get_or_init(|| new_table(level)));
     let mut slots = tables.flat_map(|table| bucket(table, request));
     let claimed = slots.find(|slot| slot.request.compare_exchange(VACANT, request, Relaxed, Relaxed).is_ok());
     claimed.inspect(|slot| slot.bytes.store(bytes, Relaxed));

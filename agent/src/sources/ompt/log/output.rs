@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::settings;
-use crate::sys::{self, Stream};
+use crate::sys;
 
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
@@ -25,7 +25,7 @@ pub fn write(text: &str) {
     let line = format!("ompt {} {} {text}\n", std::process::id(), sys::thread_id());
     match file() {
         _ if HAS_FAILED.load(Relaxed) => {}
-        None => Stream::Error.write_if_safe(&line),
+        None => sys::print_error(&line),
         Some(path) => {
             if let Err(error) = without_signals(|| append(path, &line))
                 && !HAS_FAILED.swap(true, Relaxed)
