@@ -28,6 +28,8 @@ pub struct Family {
 pub struct Library {
     /// With the start of the module that defines each. Zeros for one that is missing.
     functions: Box<[(usize, usize)]>,
+    /// Whether one module defines all of them that are there.
+    pub is_one_module: bool,
 }
 
 #[derive(Default)]
@@ -209,9 +211,11 @@ impl Family {
                 modules.iter().find(|module| module.addresses.contains(&address))?.addresses.start,
             ))
         };
-        Library {
-            functions: (0..self.names.len()).map(|symbol| function(symbol).unwrap_or_default()).collect(),
-        }
+        let functions: Box<[(usize, usize)]> =
+            (0..self.names.len()).map(|symbol| function(symbol).unwrap_or_default()).collect();
+        let mut definers = functions.iter().map(|&(_, module)| module).filter(|&module| module != 0);
+        let is_one_module = definers.next().is_some_and(|first| definers.all(|module| module == first));
+        Library { functions, is_one_module }
     }
 
     /// The names of the functions that `library` lacks.

@@ -1,7 +1,8 @@
 //! One thread's recorder: a stack of open scopes, of which the top one's timer runs.
 //!
 //! An event on a known path reads the clock once, finds its cell in a table of the thread's own and
-//! writes to the thread's own cache lines. All else is `#[cold]`.
+//! writes to the thread's own cache lines. All else is `#[cold]`. The clock comes first, because the
+//! processor then does the look-up while that read is under way, instead of making the read wait for it.
 
 mod access;
 mod cache;
@@ -11,6 +12,7 @@ mod regions;
 mod scopes;
 mod seats;
 mod site;
+mod stack;
 mod tasks;
 mod teams;
 #[cfg(test)]
@@ -34,6 +36,7 @@ pub use teams::{Ticket, enter_team};
 pub use worksharing::Progress;
 
 use self::seats::{Seat, Seats};
+use self::stack::Stack;
 use self::teams::{Membership, Teams};
 use self::worksharing::Sharing;
 use crate::process::Process;
@@ -43,16 +46,17 @@ use crate::unwind::Unwinder;
 /// Aligned so that two threads' recorders never share a cache line.
 #[repr(C, align(128))]
 pub struct Recorder {
-    /// The innermost open scope. The outermost is the thread's base, which never closes.
-    top: Scope,
+    /// The outermost is the thread's base, which never closes.
+    scopes: Stack<Scope>,
     lane: &'static Lane,
     control: &'static Control,
+    /// While the control's epoch is this, an event need not call `follow_control`.
     epoch: u64,
-    /// Set while the cycle counter, less this, is the time.
-    paused_ticks: Option<u64>,
+    /// The time is `(cycles & mask) + offset`, with no branch. A pause or the system clock has no mask.
+    clock_mask: u64,
+    clock_offset: u64,
     /// What a visit adds: one, or zero during a pause.
     counting: u64,
-    outer: Vec<Scope>,
     seats: Seats,
     member: Membership,
     sharing: Sharing,
@@ -62,7 +66,7 @@ pub struct Recorder {
     /// When the thread asked for a lock that it may only have tested, or zero.
     waiting_since: u64,
     unwinder: Unwinder,
-    timeline: Timeline,
+    followed_epoch: Option<u64>,
     unloads: u32,
     number: Option<u32>,
     writer: LaneWriter,
@@ -112,13 +116,14 @@ impl Recorder {
     fn new(process: &'static Process, writer: LaneWriter, number: Option<u32>) -> Recorder {
         let control = process.writer.control();
         Recorder {
-            top: Scope::base(Seat::idle(writer.lane)),
+            scopes: Stack::new(Scope::base(Seat::idle(writer.lane))),
             lane: writer.lane,
             control,
             epoch: 0,
-            paused_ticks: None,
+            clock_mask: 0,
+            clock_offset: 0,
+            followed_epoch: None,
             counting: 0,
-            outer: Vec::with_capacity(16),
             seats: Seats::default(),
             member: Membership::default(),
             sharing: Sharing::default(),
@@ -126,12 +131,16 @@ impl Recorder {
             refused: 0,
             waiting_since: 0,
             unwinder: Unwinder::default(),
-            timeline: control.timeline(),
             unloads: loader::unloads(),
             number,
             writer,
             process,
         }
+    }
+
+    #[inline(always)]
+    fn top(&self) -> &Scope {
+        self.scopes.top()
     }
 
     pub fn process(&self) -> &'static Process {
@@ -140,16 +149,7 @@ impl Recorder {
 
     #[inline(always)]
     pub fn now(&self) -> u64 {
-        match self.paused_ticks {
-            Some(paused_ticks) => clock::cycles().wrapping_sub(paused_ticks),
-            None => self.unusual_now(),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn unusual_now(&self) -> u64 {
-        self.timeline.at(self.process.writer.clock().ticks())
+        (clock::cycles() & self.clock_mask).wrapping_add(self.clock_offset)
     }
 
     /// Catches up with pauses, resets, unloaded code and the sampler. False if recording has failed.
@@ -160,13 +160,20 @@ impl Recorder {
         if self.process.failed.load(Relaxed) {
             return false;
         }
-        (self.epoch, self.timeline) = (epoch, self.control.timeline());
-        self.counting = (!self.timeline.is_paused()).into();
-        self.paused_ticks = match (self.timeline, self.process.writer.clock()) {
-            (Timeline::Running { paused_ticks }, Clock::CycleCounter) => Some(paused_ticks),
-            _ => None,
+        let (timeline, clock) = (self.control.timeline(), self.process.writer.clock());
+        (self.clock_mask, self.clock_offset, self.epoch) = match (timeline, clock) {
+            (Timeline::Paused { at }, _) => (0, at, epoch),
+            (Timeline::Running { paused_ticks }, Clock::CycleCounter) => {
+                (u64::MAX, paused_ticks.wrapping_neg(), epoch)
+            }
+            // Each event comes here to read the system clock.
+            (Timeline::Running { .. }, Clock::System) => (0, timeline.at(clock.ticks()), !epoch),
         };
-        self.writer.follow_reset(self.top.timer);
+        self.counting = (!timeline.is_paused()).into();
+        if self.followed_epoch.replace(epoch) == Some(epoch) {
+            return true;
+        }
+        self.writer.follow_reset(self.top().timer);
         if std::mem::replace(&mut self.unloads, loader::unloads()) != self.unloads {
             self.seats.forget_addresses();
             self.unwinder.forget_code();

@@ -40,7 +40,10 @@ impl Recorder {
                 None => return self.child(site),
             },
         };
-        let key = mix(mix(self.child_key(site.key()), origin.pc as u64), origin.sp as u64);
+        let key = self
+            .child_key(site.key())
+            .wrapping_add((origin.pc as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+            .wrapping_add((origin.sp as u64).wrapping_mul(0xc2b2_ae3d_27d4_eb4f));
         match self.seats.paths.0.get(place_of(key)) {
             Some(RecentPath { key: known, seat: Some(seat), trace })
                 if *known == key && self.unwinder.still_holds(trace, origin) =>
@@ -91,7 +94,7 @@ impl Recorder {
     /// The return address of the frame that opened the current node, or zero. That frame gets no node of
     /// its own, and may be the one that makes an MPI call.
     fn opener_in(&self, path: &[Frame]) -> usize {
-        let older = self.process.catalog().tree.callers(self.top.node);
+        let older = self.process.catalog().tree.callers(self.top().node);
         let opener = path.iter().rev().take_while(|frame| older.contains(&frame.function)).last();
         opener.map_or(0, |frame| frame.return_address)
     }
@@ -109,9 +112,9 @@ impl Recorder {
     /// Adds a node for each frame that began after the current node did, and gives the last.
     pub(super) fn add_path(&self, path: &[Frame]) -> u32 {
         let (writer, catalog) = (&self.process.writer, &mut *self.process.catalog());
-        let older = catalog.tree.callers(self.top.node);
+        let older = catalog.tree.callers(self.top().node);
         let newer = path.iter().rev().skip_while(|frame| older.contains(&frame.function));
-        newer.fold(self.top.node, |parent, frame| {
+        newer.fold(self.top().node, |parent, frame| {
             let site = catalog.modules.address(writer, frame.return_address);
             let node = site.map(|_| Node { parent, kind: Kind::Function, site, ..Node::root() });
             node.and_then(|node| catalog.tree.find_or_add(writer, node)).unwrap_or(parent)

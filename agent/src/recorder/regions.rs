@@ -59,7 +59,7 @@ impl Recorder {
     #[inline(always)]
     pub fn end_region(&mut self, name: impl Name) {
         let now = self.now();
-        let parent = self.outer.last().map_or(0, |parent| parent.node);
+        let parent = self.scopes.all().iter().nth_back(1).map_or(0, |parent| parent.node);
         let id = match self.seats.literal_children.get(super::seats::key_under(parent, address_key(name))) {
             Some(&(_, id)) => id,
             None => hash(name.bytes()),
@@ -80,7 +80,7 @@ impl Recorder {
                 recorder.seats.literals = recorder.process.catalog().modules.literals();
                 let name = String::from_utf8_lossy(name).into_owned();
                 recorder.add_node(Node {
-                    parent: recorder.top.node,
+                    parent: recorder.top().node,
                     kind: Kind::Region,
                     name,
                     ..Node::root()
@@ -98,7 +98,9 @@ impl Recorder {
     fn end_region_out_of_turn(&mut self, name: &[u8], id: u64) {
         let found = self.find(Kind::Region, id);
         let crosses = |depth| {
-            self.scopes().take_while(|&(inner, _)| inner > depth).any(|(_, scope)| scope.kind == Kind::Region)
+            self.outwards()
+                .take_while(|&(inner, _)| inner > depth)
+                .any(|(_, scope)| scope.kind == Kind::Region)
         };
         let fault = match found {
             _ if self.refused > 0 => None,

@@ -26,12 +26,12 @@ impl Recorder {
     /// The innermost open scope's kind and id.
     #[inline(always)]
     pub fn innermost(&self) -> (Kind, u64) {
-        (self.top.kind, self.top.id)
+        (self.top().kind, self.top().id)
     }
 
     #[inline(always)]
     pub fn is_in(&self, phase: Phase) -> bool {
-        self.top.is_in(phase)
+        self.top().is_in(phase)
     }
 
     #[inline(always)]
@@ -50,21 +50,28 @@ impl Recorder {
     /// Enters under the call path that led here.
     #[inline(always)]
     pub fn enter_on_path(&mut self, site: Site, caller: Caller, phase: Phase, id: u64) {
+        let now = self.now();
         let seat = self.child_on_path(site, caller);
-        self.visit(seat, site.kind, phase, id, self.now());
+        self.visit(seat, site.kind, phase, id, now);
     }
 
     #[inline(always)]
     pub fn set_phase(&mut self, phase: Phase) {
-        let from = std::mem::replace(&mut self.top.timer, &self.top.cell.timers[phase as usize]);
-        self.lane.position.switch(from, self.top.timer, self.now());
+        self.set_phase_at(phase, self.now());
+    }
+
+    #[inline(always)]
+    pub(super) fn set_phase_at(&mut self, phase: Phase, now: u64) {
+        let top = self.scopes.top_mut();
+        let from = std::mem::replace(&mut top.timer, &top.cell.timers[phase as usize]);
+        self.lane.position.switch(from, top.timer, now);
     }
 
     /// Adds iterations or bytes to the innermost scope.
     #[inline(always)]
     pub fn add_amount(&mut self, amount: u64) {
-        if self.top.has_node {
-            self.top.cell.add_amount(amount * self.counting);
+        if self.top().has_node {
+            self.top().cell.add_amount(amount * self.counting);
         }
     }
 
@@ -80,7 +87,7 @@ impl Recorder {
 
     #[inline(always)]
     pub(super) fn has_room(&mut self) -> bool {
-        self.outer.len() < MAX_OPEN_SCOPES || self.refuse()
+        self.scopes.depth() < MAX_OPEN_SCOPES || self.refuse()
     }
 
     #[cold]
@@ -101,7 +108,7 @@ impl Recorder {
     /// Counts a visit to the innermost scope.
     #[inline(always)]
     pub fn count_visit(&mut self) {
-        self.count_visit_to(self.top.cell, self.top.has_node);
+        self.count_visit_to(self.top().cell, self.top().has_node);
     }
 
     #[inline(always)]
@@ -111,35 +118,37 @@ impl Recorder {
 
     #[inline(always)]
     pub(super) fn push(&mut self, scope: Scope, now: u64) {
-        self.lane.position.switch(self.top.timer, scope.timer, now);
-        self.outer.push(self.top);
-        self.top = scope;
+        self.lane.position.switch(self.top().timer, scope.timer, now);
+        self.scopes.push(scope);
     }
 
     #[inline(always)]
     pub(super) fn pop(&mut self, now: u64) {
-        if let Some(outer) = self.outer.pop() {
-            self.lane.position.switch(self.top.timer, outer.timer, now);
-            self.top = outer;
+        if let Some(closed) = self.scopes.pop() {
+            self.lane.position.switch(closed.timer, self.top().timer, now);
         }
     }
 
     /// All open scopes from the innermost outwards, with the number of scopes outside each.
-    pub(super) fn scopes(&self) -> impl Iterator<Item = (usize, &Scope)> {
-        [(self.outer.len(), &self.top)].into_iter().chain(self.outer.iter().enumerate().rev())
+    pub(super) fn outwards(&self) -> impl Iterator<Item = (usize, &Scope)> {
+        self.scopes.all().iter().enumerate().rev()
     }
 
     /// The depth of the innermost such scope in the current team's body or task. A task's end also finds
     /// it under other tasks, whose ends a runtime may have given to another thread.
     pub(super) fn find(&self, kind: Kind, id: u64) -> Option<usize> {
         let stops = |scope: &Scope| is_boundary(scope.kind) && (kind, scope.kind) != (Kind::Task, Kind::Task);
-        let mut reachable = self.scopes().take_while(|(_, scope)| !stops(scope));
+        let mut reachable = self.outwards().take_while(|(_, scope)| !stops(scope));
         reachable.find(|(_, scope)| (scope.kind, scope.id) == (kind, id)).map(|(depth, _)| depth)
     }
 
     /// Closes scopes until `depth` lie outside the innermost. None of them may be a team's.
+    #[inline(always)]
     pub(super) fn close_down_to(&mut self, depth: usize, now: u64) {
-        while self.outer.len() > depth {
+        if self.scopes.depth() > depth + 1 {
+            self.close_unended(depth + 1, now);
+        }
+        if self.scopes.depth() > depth {
             self.pop(now);
         }
         self.refused = 0;
@@ -147,7 +156,14 @@ impl Recorder {
 
     #[cold]
     #[inline(never)]
-    pub(super) fn leave_buried(&mut self, kind: Kind, id: u64) {
+    fn close_unended(&mut self, depth: usize, now: u64) {
+        (depth..self.scopes.depth()).for_each(|_| self.pop(now));
+    }
+
+    /// `leave` for a scope that is seldom the innermost.
+    #[cold]
+    #[inline(never)]
+    pub fn leave_buried(&mut self, kind: Kind, id: u64) {
         if is_held(kind) && self.refused > 0 {
             self.refused -= 1;
         } else if let Some(depth) = self.find(kind, id) {
@@ -157,7 +173,7 @@ impl Recorder {
 
     /// Closes the scope at `depth`. Those inside it that are still open go on under its parent.
     pub(super) fn remove(&mut self, depth: usize, now: u64) {
-        let inside: Vec<Scope> = self.outer[depth..].iter().chain([&self.top]).copied().collect();
+        let inside = self.scopes.all()[depth..].to_vec();
         let closed = inside[0].kind;
         let goes_on = |scope: &&Scope| is_held(closed) || (is_held(scope.kind) && !is_boundary(closed));
         self.close_down_to(depth - 1, now);
@@ -174,7 +190,7 @@ impl Recorder {
             self.add_child(key, |recorder| {
                 let node =
                     recorder.process.catalog().tree.get(scope.node).filter(|_| scope.has_node)?.clone();
-                recorder.add_node(Node { parent: recorder.top.node, ..node })
+                recorder.add_node(Node { parent: recorder.top().node, ..node })
             })
         })
     }

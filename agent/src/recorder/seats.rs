@@ -65,7 +65,7 @@ pub(super) fn key_under(parent: u32, key: u64) -> u64 {
 impl Recorder {
     #[inline(always)]
     pub(super) fn child_key(&self, key: u64) -> u64 {
-        key_under(self.top.node, key)
+        key_under(self.top().node, key)
     }
 
     #[inline(always)]
@@ -118,11 +118,11 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     pub(super) fn add_child(&mut self, key: u64, find: impl FnOnce(&mut Recorder) -> Option<u32>) -> Seat {
-        let seat = match self.top.node {
+        let seat = match self.top().node {
             IDLE => Seat::idle(self.lane),
             parent => match sys::unnoticed(|| find(self)) {
                 Some(node) => self.seat_in(node),
-                None => Seat { cell: self.top.cell, node: parent, has_node: false },
+                None => Seat { cell: self.top().cell, node: parent, has_node: false },
             },
         };
         self.seats.children.insert(key, seat);
@@ -150,7 +150,7 @@ impl Recorder {
                 (!text.starts_with(";unknown;")).then(|| text.into_owned())
             });
         let node = Node {
-            parent: self.top.node,
+            parent: self.top().node,
             kind: site.kind,
             name: site.name(),
             site: catalog.modules.address(writer, site.return_address),

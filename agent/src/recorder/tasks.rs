@@ -40,7 +40,7 @@ impl Recorder {
 
     /// The thread has reached the end of its innermost task group.
     pub fn await_taskgroup(&mut self) {
-        if self.top.kind == Kind::Taskgroup {
+        if self.top().kind == Kind::Taskgroup {
             self.set_phase(Phase::Wait);
         }
     }

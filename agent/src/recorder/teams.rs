@@ -15,7 +15,7 @@ use omptop_shared::timers::TeamEnd;
 use omptop_shared::{Kind, Phase};
 
 use super::seats::Seat;
-use super::site::{Caller, Site, mix};
+use super::site::{Caller, Site};
 use super::{Cache, Recorder, Scope};
 use crate::process::lock;
 use crate::slots::{Registry, Slots};
@@ -100,7 +100,7 @@ pub fn enter_team(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut 
     match if index == 0 { None } else { ticket.fork() } {
         Some(fork) => enter_as_worker(ticket, fork, index, size, then),
         None => super::if_attached(|recorder| {
-            if recorder.member.leads && recorder.top.is_in(Phase::Fork) {
+            if recorder.member.leads && recorder.top().is_in(Phase::Fork) {
                 recorder.lead(size);
                 then(recorder);
             }
@@ -126,22 +126,23 @@ impl Recorder {
     /// Opens a team's construct. `runtime` is an address in the runtime that runs it.
     #[inline(always)]
     pub fn fork(&mut self, site: Site, caller: Caller, runtime: usize) -> Option<Ticket> {
+        let now = self.now();
         let seat = self.child_on_path(site, caller);
         let level = self.teams.outer.len();
         let what = (level as u64) << 48
             | u64::from(seat.node) << 16
             | u64::from(seat.has_node) << 8
             | site.kind as u64;
-        let key = mix(mix(0, what), runtime as u64);
+        let key = what.wrapping_mul(0xf135_7aea_2e62_a9c5) ^ runtime as u64;
         let number = match self.teams.forks.get(key) {
             Some(&number) => Some(number),
             None => self.new_fork(key, seat, site.kind, runtime),
         };
-        self.visit(seat, site.kind, Phase::Fork, site.return_address as u64, self.now());
+        self.visit(seat, site.kind, Phase::Fork, site.return_address as u64, now);
         self.teams.outer.push(self.member);
         let interrupts_work = self.sharing.set_aside();
         self.member =
-            Membership { depth: self.outer.len(), leads: true, interrupts_work, ..Membership::default() };
+            Membership { depth: self.scopes.depth(), leads: true, interrupts_work, ..Membership::default() };
 
         let end = self.teams.led.get(level)?.0.end;
         let ticket = Ticket(u64::from(number?) << Ticket::TIME_BITS | end.get() & Ticket::TIME_MASK);
@@ -177,7 +178,8 @@ impl Recorder {
 
     #[inline(always)]
     fn lead(&mut self, size: u32) {
-        self.set_phase(Phase::Work);
+        // A team of one wakes nobody, so it has no time of forking.
+        self.set_phase_at(Phase::Work, if size == 1 { self.lane.position.since() } else { self.now() });
         self.member.size = size;
         let level = self.teams.outer.len() - 1;
         if self.teams.led.get(level).is_some_and(|&(_, before)| before != size) {
@@ -245,13 +247,13 @@ impl Recorder {
     }
 
     pub(super) fn rebase(&mut self, seat: Seat, now: u64) {
-        let from = std::mem::replace(&mut self.top, Scope::base(seat));
-        self.lane.position.switch(from.timer, self.top.timer, now);
+        let from = std::mem::replace(self.scopes.top_mut(), Scope::base(seat));
+        self.lane.position.switch(from.timer, self.top().timer, now);
     }
 
     /// Whether the thread works for nobody.
     pub fn is_idle(&self) -> bool {
-        self.top.node == super::seats::IDLE
+        self.top().node == super::seats::IDLE
     }
 
     /// The return address of the construct that the thread leads.
@@ -261,7 +263,7 @@ impl Recorder {
 
     #[inline(always)]
     fn team_scope(&self) -> &Scope {
-        self.outer.get(self.member.depth).unwrap_or(&self.top)
+        self.scopes.all().get(self.member.depth).unwrap_or(self.top())
     }
 
     fn is_in_team(&self) -> bool {
@@ -283,7 +285,7 @@ impl Recorder {
     #[inline(always)]
     pub fn end_body(&mut self, phase: Phase) {
         if self.is_in_team() {
-            if self.outer.len() > self.member.depth {
+            if self.scopes.depth() > self.member.depth {
                 self.close_down_to(self.member.depth, self.now());
             }
             self.set_phase(phase);

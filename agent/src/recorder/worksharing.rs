@@ -110,7 +110,7 @@ impl Recorder {
     fn end_work_at(&mut self, now: u64) {
         self.sharing.now.is_working = false;
         match self.sharing.now.work {
-            Some(work) if work.kind == self.top.kind => self.pop(now),
+            Some(work) if work.kind == self.top().kind => self.pop(now),
             Some(work) => self.leave_buried(work.kind, 0),
             None => {}
         }

@@ -5,6 +5,8 @@ mod table;
 mod tasks;
 mod teams;
 
+use std::sync::OnceLock;
+
 use omptop_shared::{Kind, Phase};
 
 use self::loops::{Loop, Next};
@@ -66,7 +68,6 @@ impl Entry {
     }
 
     /// An address in the calling module. After a tail call the return address is not one.
-    #[inline(never)]
     fn caller(self, call: &Call) -> usize {
         let copies = &sys::local().gomp;
         let caller = match self.outlined(call) {
@@ -141,17 +142,37 @@ impl Caught<'_> {
     }
 }
 
-#[inline(always)]
-fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
-    let library = FAMILY.global(symbol).unwrap_or_else(|| FAMILY.library(symbol, entry.caller(call)));
-    let caught = Caught { call, library, target: library.function(symbol) };
-    // LLVM's runtime has these functions too, and reports them through OMPT. So may a library of stubs.
+/// Set if the program started with libgomp, and no other library stands in for any of its functions.
+static GLOBAL_GNU: OnceLock<&Library> = OnceLock::new();
+
+/// The caller's libgomp, or else the way on. LLVM's runtime has these functions too, and reports them through
+/// OMPT. So may a library of stubs.
+#[inline(never)]
+fn gnu_library(call: &Call, entry: Entry, symbol: Symbol) -> Result<&'static Library, Outcome> {
+    let global = FAMILY.global(symbol);
+    let library = global.unwrap_or_else(|| FAMILY.library(symbol, entry.caller(call)));
     if library.has_together(symbol, Symbol::__kmpc_fork_call)
         || !library.has_together(symbol, Symbol::GOMP_barrier)
     {
         Note::leave(call, 0, entry.outlined(call));
-        return caught.pass_on();
+        return Err(Outcome::jump(library.function(symbol)));
     }
+    if global.is_some() && library.is_one_module {
+        GLOBAL_GNU.get_or_init(|| library);
+    }
+    Ok(library)
+}
+
+#[inline(always)]
+fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
+    let library = match GLOBAL_GNU.get() {
+        Some(library) if library.function(symbol) != 0 => library,
+        _ => match gnu_library(call, entry, symbol) {
+            Ok(library) => library,
+            Err(elsewhere) => return elsewhere,
+        },
+    };
+    let caught = Caught { call, library, target: library.function(symbol) };
     let mutex = |is_named: bool| if is_named { call.argument(0) as u64 } else { 0 };
     let hold = |recorder: &mut Recorder, kind, id| {
         if recorder.innermost() == (kind, id) {

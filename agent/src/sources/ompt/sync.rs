@@ -11,8 +11,13 @@ pub extern "C" fn region(kind: u32, endpoint: u32, region: Data, _: Data, addres
     match (kind, endpoint) {
         (kinds::TASKGROUP, _) => taskgroup(endpoint, address),
         (_, abi::END) => drop(recorder::if_attached(|recorder| end_wait(recorder, kind, region.is_some()))),
-        _ => drop(recorder::if_attached(|recorder| begin_wait(recorder, kind, address))),
+        _ => wait_begins(kind, address),
     }
+}
+
+#[inline(never)]
+fn wait_begins(kind: u32, address: usize) {
+    recorder::if_attached(|recorder| begin_wait(recorder, kind, address));
 }
 
 #[inline(never)]

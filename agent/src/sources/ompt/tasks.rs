@@ -73,7 +73,7 @@ pub extern "C" fn schedule(prior: Data, status: u32, next: Data) {
     }
 }
 
-#[inline(always)]
+#[inline(never)]
 fn start(prior: Data, task: &AtomicU64) {
     let word = task.load(Relaxed);
     task.store(word | STARTED | OPEN, Relaxed);
@@ -103,6 +103,6 @@ fn stop(task: &AtomicU64) {
 #[inline(always)]
 pub(super) fn close_lost_task(recorder: &mut Recorder) {
     if let (Kind::Task, id) = recorder.innermost() {
-        recorder.leave(Kind::Task, id);
+        recorder.leave_buried(Kind::Task, id);
     }
 }

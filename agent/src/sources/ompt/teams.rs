@@ -2,15 +2,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use omptop_shared::{Kind, Phase};
+use omptop_shared::Kind;
 
 use super::abi::{self, Data};
 use super::{RUNTIME, notes};
 use crate::recorder::{self, Ticket};
 use crate::sys;
 
-/// Marks the implicit task of a leader. A worker's end comes late, and with no reliable number.
-const LEADER: u64 = 1;
 /// Marks the team of the hidden helper threads, which join the profile only when they run a task. No ticket is so small.
 const HELPERS: u64 = 1;
 
@@ -47,22 +45,18 @@ pub extern "C" fn parallel_end(_: Data, _: Data, flags: u32, _: usize) {
     });
 }
 
-pub extern "C" fn implicit_task(endpoint: u32, region: Data, task: Data, size: u32, index: u32, flags: u32) {
+/// An end tells nothing new: a leader's follows its join barrier, and a worker's comes at its next fork.
+pub extern "C" fn implicit_task(endpoint: u32, region: Data, _: Data, size: u32, index: u32, flags: u32) {
     if endpoint == abi::BEGIN {
-        let ticket = Ticket(region.map_or(0, |region| region.load(Relaxed)));
-        if ticket.0 == 0 && index != 0 && flags & abi::task::INITIAL == 0 {
-            // A worker of a team that is not recorded stays idle, and must not pass for a serial thread.
-            recorder::as_worker(|_| ());
-        }
-        recorder::enter_team(ticket, index, size, |recorder| {
-            task.filter(|_| recorder.leads_team()).inspect(|task| task.store(LEADER, Relaxed));
-        });
-    } else if task.is_some_and(|task| task.load(Relaxed) == LEADER) {
-        // A serialized region has no join barrier to end its body.
-        recorder::if_attached(|recorder| {
-            if recorder.leads_team() && !recorder.is_in(Phase::Join) {
-                recorder.end_body(Phase::Join);
-            }
-        });
+        begin_implicit_task(Ticket(region.map_or(0, |region| region.load(Relaxed))), size, index, flags);
     }
+}
+
+#[inline(never)]
+fn begin_implicit_task(ticket: Ticket, size: u32, index: u32, flags: u32) {
+    if ticket.0 == 0 && index != 0 && flags & abi::task::INITIAL == 0 {
+        // A worker of a team that is not recorded stays idle, and must not pass for a serial thread.
+        recorder::as_worker(|_| ());
+    }
+    recorder::enter_team(ticket, index, size, |_| ());
 }
