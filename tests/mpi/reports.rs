@@ -67,6 +67,6 @@ fn the_example_has_a_late_rank() {
             report.stdout,
             output_of(lab.command(launch[0]).args(&launch[1..]).env("OMP_NUM_THREADS", "1"))
         );
-        assert!(report.stderr.contains("1. late rank in parallel  halo.c"), "{}", report.stderr);
+        assert!(report.stderr.contains("1. late rank in parallel halo.c"), "{}", report.stderr);
     });
 }

@@ -2,6 +2,8 @@
 
 pub use omptop_shared::printable;
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::profile::{Kind, Place, ProcessId};
 
 /// Stands for what a runtime does not report.
@@ -117,6 +119,21 @@ pub fn label(place: &Place) -> String {
     }
 }
 
+/// What stands before a row that shares its line with its callers, as in `… ocean › smooth › `.
+/// The callers come nearest first, and the furthest are the first to go.
+pub fn callers<'a>(places: impl Iterator<Item = &'a Place>, room: usize) -> String {
+    const MORE: &str = "… ";
+    let (mut places, mut text) = (places.peekable(), String::new());
+    while let Some(place) = places.next() {
+        let longer = format!("{} › {text}", title(place));
+        if longer.width() + places.peek().map_or(0, |_| MORE.width()) > room {
+            return if MORE.width() + text.width() <= room { MORE.to_owned() + &text } else { text };
+        }
+        text = longer;
+    }
+    text
+}
+
 /// `rank 3`, or `pid 4121` outside MPI.
 pub fn process(id: &ProcessId) -> String {
     id.rank.map_or_else(|| format!("pid {}", id.pid), |rank| format!("rank {rank}"))
@@ -143,6 +160,13 @@ mod tests {
                 "{value}"
             );
         }
+    }
+
+    #[test]
+    fn the_furthest_callers_go_first() {
+        let places = ["step", "main"].map(|name| Place::new(Kind::Function, name));
+        let texts = [14, 13, 8, 1].map(|room| callers(places.iter(), room));
+        assert_eq!(texts, ["main › step › ", "… step › ", "… ", ""]);
     }
 
     #[test]

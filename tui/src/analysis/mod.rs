@@ -5,6 +5,7 @@
 
 mod activity;
 mod build;
+mod chains;
 mod cpus;
 mod diff;
 mod efficiency;

@@ -9,6 +9,7 @@ use crate::analysis::{Efficiency, Finding, Summary};
 use crate::text::{self, plural, printable};
 
 const MOST_WARNINGS: usize = 20;
+const SHORT_RUN_NS: u64 = 1_000_000_000;
 
 /// As in `model  2 ranks  16 threads  libgomp  exited after 5.00s`.
 pub(super) fn heading(summary: &Summary) -> String {
@@ -59,9 +60,18 @@ pub(super) fn findings(summary: &Summary, findings: &[Finding]) -> String {
     let mut lines = String::new();
     for (number, finding) in (1..).zip(findings) {
         let share = text::percent(100.0 * finding.gain_ns as f64 / summary.time_ns() as f64);
-        let (gain, place) = (text::duration(finding.gain_ns), text::label(&summary.rows[finding.row].place));
+        let (gain, place) = (text::duration(finding.gain_ns), &summary.rows[finding.row].place);
+        let place =
+            text::title(place) + &text::whereabouts(place).map(|at| format!(" {at}")).unwrap_or_default();
         let _ = writeln!(lines, "{number:2}. {} in {place}: {gain} to gain ({share})", finding.title());
-        let _ = writeln!(lines, "    {}\n    try: {}", finding.evidence, finding.advice);
+        let advice = match (1..number).zip(findings).find(|(_, earlier)| earlier.advice == finding.advice) {
+            Some((earlier, _)) => format!("as for {earlier}"),
+            None => finding.advice.to_owned(),
+        };
+        let _ = writeln!(lines, "    {}\n    try: {advice}", finding.evidence);
+    }
+    if !findings.is_empty() && summary.time_ns() < SHORT_RUN_NS {
+        lines += "Under a second, start-up and chance weigh heavily; confirm this on a longer run.\n";
     }
     lines
 }

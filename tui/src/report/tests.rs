@@ -74,17 +74,24 @@ fn the_text_report_has_the_tree_the_efficiency_and_the_findings() {
         &[
             "model 2 ranks 4 threads running for 1.00s",
             "500ms 50.0 1 400ms 100ms 700ms 150% 200ms 600ms 100% 100ms parallel a.c:7",
+            "300ms 30.0 – 0 0 0 – 0 0 – 0 ocean › halo",
             "parallel efficiency 45%",
             "1. late rank in =sum;1: 200ms to gain (20%)",
             "2. imbalance in =sum;1: 100ms to gain (10%)",
             "3. serial in main: 50.0ms to gain (5%)",
         ],
     );
-    has_lines(Options { top: 3, ..Options::default() }, &["7 rows left out; --top 0 shows all."]);
+    has_lines(Options { top: 3, ..Options::default() }, &["4 rows left out; --top 0 shows all."]);
     has_lines(
         Options { rank: Some(1), ..Options::default() },
         &["700ms 70.0 1 600ms 500ms 700ms 33% 100ms =sum;1"],
     );
+}
+
+#[test]
+fn only_a_short_run_s_findings_come_with_a_caution() {
+    assert!(closing::text(&rank(0, "parallel main 4 900 100+800")).contains("confirm this on a longer run"));
+    assert!(!closing::text(&job()).contains("longer run"));
 }
 
 #[test]
@@ -94,7 +101,7 @@ fn the_flat_report_names_the_callers() {
         options,
         &[
             "600ms 60.0 2 600ms 600ms 600ms 0% 0 MPI_Wait a.c:4 (128B)",
-            "500ms 50.0 1 500ms 500ms 500ms 0% 0 from main > ocean > halo",
+            "500ms 50.0 1 500ms 500ms 500ms 0% 0 from main › ocean › halo",
         ],
     );
 }

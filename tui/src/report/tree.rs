@@ -11,6 +11,7 @@ use crate::analysis::{Metric, RowSummary, Spread, Summary};
 use crate::text::{self, duration, or_unknown, printable};
 
 const MOST_SPOTS: usize = 10;
+const CALLERS_WIDTH: usize = 60;
 
 pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Result<()> {
     let (lines, left_out) =
@@ -40,9 +41,9 @@ pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Resu
     Ok(())
 }
 
-/// The rows with most time, in the order of their time, and how many others there are.
-fn longest(rows: &[RowSummary], limit: usize) -> (Vec<usize>, usize) {
-    let mut order: Vec<_> = (0..rows.len()).filter(|&row| !rows[row].is_empty()).collect();
+/// Those of some rows that have most time, in the order of their time, and how many others there are.
+fn longest(rows: &[RowSummary], among: impl Fn(usize) -> bool, limit: usize) -> (Vec<usize>, usize) {
+    let mut order: Vec<_> = (0..rows.len()).filter(|&row| !rows[row].is_empty() && among(row)).collect();
     order.sort_by_key(|&row| Reverse(rows[row].time_ns()));
     let left_out = order.len().saturating_sub(limit);
     order.truncate(limit);
@@ -50,26 +51,31 @@ fn longest(rows: &[RowSummary], limit: usize) -> (Vec<usize>, usize) {
 }
 
 fn tree_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSummary, String)>, usize) {
-    let (longest, left_out) = longest(&summary.rows, limit(options.top));
-    let mut shown = vec![false; summary.rows.len()];
+    let rows = &summary.rows;
+    let (longest, left_out) = longest(rows, |row| summary.only_callee(row).is_none(), limit(options.top));
+    let mut shown = vec![false; rows.len()];
     for row in longest.into_iter().flat_map(|row| summary.ancestors(row).chain([row])) {
         shown[row] = true;
     }
     let mut lines = Vec::new();
-    let mut stack = Vec::from_iter(summary.rows.first());
-    while let Some(row) = stack.pop() {
-        lines.push((row, "  ".repeat(row.depth) + &label(row)));
+    let mut stack = Vec::from_iter(rows.first().map(|_| (0, 0)));
+    while let Some((first, depth)) = stack.pop() {
+        let last = summary.chain_end(first);
+        let row = &rows[last];
+        let callers = summary.ancestors(last).take(row.depth - rows[first].depth);
+        let callers = text::callers(callers.map(|above| &rows[above].place), CALLERS_WIDTH);
+        lines.push((row, "  ".repeat(depth) + &callers + &label(row)));
         let siblings = stack.len();
         stack.extend(
-            row.children.iter().rev().filter(|&&child| shown[child]).map(|&child| &summary.rows[child]),
+            row.children.iter().rev().filter(|&&child| shown[child]).map(|&child| (child, depth + 1)),
         );
-        stack[siblings..].sort_by_key(|child| child.time_ns());
+        stack[siblings..].sort_by_key(|&(child, _)| rows[child].time_ns());
     }
     (lines, left_out)
 }
 
 fn flat_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSummary, String)>, usize) {
-    let (longest, left_out) = longest(&summary.flat, limit(options.top));
+    let (longest, left_out) = longest(&summary.flat, |_| true, limit(options.top));
     let mut lines = Vec::new();
     for row in longest.into_iter().map(|row| &summary.flat[row]) {
         lines.push((row, label(row)));
@@ -79,7 +85,7 @@ fn flat_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSumma
         for &occurrence in occurrences.iter().take(limit(options.top)) {
             let callers: Vec<_> =
                 summary.callers(occurrence).iter().map(|caller| text::title(&caller.place)).collect();
-            lines.push((&summary.rows[occurrence], format!("  from {}", callers.join(" > "))));
+            lines.push((&summary.rows[occurrence], format!("  from {}", callers.join(" › "))));
         }
     }
     (lines, left_out)

@@ -1,6 +1,6 @@
 //! Lays the tree or the flat view out as lines.
 
-use crate::analysis::{Metric, RowSummary, Summary};
+use crate::analysis::{RowSummary, Summary};
 use crate::profile::{Kind, RowId};
 use crate::viewer::columns::Order;
 
@@ -48,19 +48,6 @@ fn fold(row: &RowSummary, is_open: &impl Fn(RowId) -> bool) -> Fold {
     }
 }
 
-/// The last of a chain of functions that each do nothing but call the next, and so have the same numbers.
-pub fn chain_end(summary: &Summary, mut index: usize) -> usize {
-    while let row @ RowSummary { children, place, .. } = &summary.rows[index]
-        && let [only] = children[..]
-        && matches!(place.kind, Kind::Program | Kind::Function)
-        && summary.rows[only].place.kind == Kind::Function
-        && row.threads(Metric::SelfTime).max_ns == 0
-    {
-        index = only;
-    }
-    index
-}
-
 pub fn children(summary: &Summary, row: &RowSummary, order: Order) -> Vec<usize> {
     let mut children = row.children.clone();
     order.sort(summary, &summary.rows, &mut children);
@@ -71,7 +58,7 @@ pub fn tree(summary: &Summary, root: usize, order: Order, is_open: impl Fn(RowId
     let mut lines = Vec::new();
     let mut stack = if summary.rows.is_empty() { vec![] } else { vec![(root, 0)] };
     while let Some((first, depth)) = stack.pop() {
-        let last = chain_end(summary, first);
+        let last = summary.chain_end(first);
         let row = &summary.rows[last];
         let fold = fold(row, &is_open);
         lines.push(Line {

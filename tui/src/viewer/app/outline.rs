@@ -64,7 +64,7 @@ impl Outline {
         let path: HashSet<_> = summary.ancestors(index).map(|above| summary.rows[above].id).collect();
         self.zoom.retain(|id| path.contains(id) || *id == summary.rows[index].id);
         self.open.extend(path);
-        Some(Node::Tree(lines::chain_end(summary, index)))
+        Some(Node::Tree(summary.chain_end(index)))
     }
 
     /// Leaves the last row only for a clearly hotter one, so that two near equals do not take turns.
@@ -155,7 +155,7 @@ impl Outline {
 
     pub fn zoom_in(&mut self, summary: &Summary) {
         if let Some(node @ Node::Tree(index)) = self.selected(summary)
-            && lines::chain_end(summary, index) != lines::chain_end(summary, self.root(summary))
+            && summary.chain_end(index) != summary.chain_end(self.root(summary))
         {
             self.set_open(summary, true);
             self.zoom.push(node.row(summary).id);

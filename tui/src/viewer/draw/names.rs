@@ -45,20 +45,12 @@ pub fn full(place: &Place, room: usize) -> Vec<Span<'static>> {
     fit::spans(spans, room)
 }
 
-/// A row behind up to `count` of its ancestors. The furthest are the first to go.
+/// A row behind up to `count` of its ancestors.
 pub fn chain(summary: &Summary, index: usize, count: usize, room: usize) -> Vec<Span<'static>> {
     let mut spans = label(&summary.rows[index].place, room);
-    for (above, rest) in summary.ancestors(index).take(count).zip((0..count).rev()) {
-        let link = format!("{} › ", text::title(&summary.rows[above].place));
-        let left = room.saturating_sub(fit::width(&spans));
-        if link.width() + 2 * usize::from(rest > 0) > left {
-            if left >= 2 {
-                spans.insert(0, Span::styled("… ", theme::FAINT));
-            }
-            break;
-        }
-        spans.insert(0, Span::styled(link, theme::FAINT));
-    }
+    let callers = summary.ancestors(index).take(count).map(|above| &summary.rows[above].place);
+    let callers = text::callers(callers, room.saturating_sub(fit::width(&spans)));
+    spans.insert(0, Span::styled(callers, theme::FAINT));
     spans
 }
 
