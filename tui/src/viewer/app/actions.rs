@@ -103,6 +103,7 @@ impl App {
             Action::Sample => {
                 let on = self.sampling() == Sampling::Off;
                 self.say(if on { "Sampling starts" } else { "Sampling stops" });
+                self.sampling_order = Some(on);
                 Order::Sample(on)
             }
             _ => {

@@ -77,6 +77,8 @@ pub struct App {
     has_mark: bool,
     only: Option<ProcessId>,
     pub paused: bool,
+    /// The last order to start or stop sampling, until a new reading tells what came of it.
+    sampling_order: Option<bool>,
 
     pub message: Option<Message>,
     pub saving: bool,
@@ -107,6 +109,7 @@ impl Default for App {
             has_mark: false,
             only: None,
             paused: false,
+            sampling_order: None,
             message: None,
             saving: false,
             saved: Vec::new(),
@@ -119,7 +122,7 @@ impl App {
     pub fn receive(&mut self, news: News) {
         match news {
             News::Picture(picture) => self.show_picture(*picture),
-            News::Failed(error) => self.message = Some(Message::error(&error)),
+            News::Failed(error) => (self.message, self.sampling_order) = (Some(Message::error(&error)), None),
             News::Listing(file, listing) => _ = self.listings.insert(file, Some(listing)),
             News::Saved(saved) => {
                 self.saving = false;
@@ -143,6 +146,7 @@ impl App {
             self.processes = picture.summary.processes.iter().map(|process| process.id()).collect();
         }
         self.was_live |= picture.status.live;
+        self.sampling_order = self.sampling_order.filter(|_| self.paused);
         self.history.record(&picture);
         (self.picture, self.hot_node) = (picture, None);
         self.tree.clear();
@@ -223,7 +227,11 @@ impl App {
     pub fn sampling(&self) -> Sampling {
         let any =
             |&state: &Sampling| self.summary().processes.iter().any(|process| process.sampling == state);
-        [Sampling::On, Sampling::Requested].into_iter().find(any).unwrap_or_default()
+        match (self.sampling_order, [Sampling::On, Sampling::Requested].into_iter().find(any)) {
+            (Some(false), _) | (None, None) => Sampling::Off,
+            (Some(true), None) => Sampling::Requested,
+            (_, Some(read)) => read,
+        }
     }
 
     /// Safe to print.

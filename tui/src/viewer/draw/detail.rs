@@ -83,7 +83,7 @@ fn verdict(app: &App, row: &RowSummary, room: usize) -> Vec<Span<'static>> {
     if metric == Metric::Wait {
         facts.insert(0, "nothing but waiting".to_owned());
     } else if row.gain_ns() > 0 {
-        facts.push(format!("balancing saves {}", duration(row.gain_ns())));
+        facts.push(format!("balancing saves up to {}", duration(row.gain_ns())));
     }
     vec![Span::styled(format!(" {}", fit::clauses(&facts.join(", "), room.saturating_sub(1))), theme::FAINT)]
 }

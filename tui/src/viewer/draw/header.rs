@@ -63,6 +63,7 @@ fn state(app: &App, processes: &[ProcessSummary]) -> Span<'static> {
     let clock = text::clock(processes.iter().map(|process| process.age_ns).max().unwrap_or(0));
     let (word, style) = match processes.iter().any(|process| process.state == State::Running) {
         true if app.picture.status.live => ("running", theme::PLAIN.fg(theme::GREEN)),
+        true if app.was_live || !app.picture.status.stale_hosts.is_empty() => ("last seen at", theme::NOTICE),
         true => ("saved at", theme::PLAIN),
         false if killed(processes) == processes.len() => ("killed at", theme::ALARM),
         false => ("exited at", theme::STRONG),

@@ -137,6 +137,23 @@ fn keys_give_orders_only_while_they_can_be_obeyed() {
 }
 
 #[test]
+fn sampling_goes_on_and_off_behind_a_paused_picture() {
+    let mut rig = Rig::usual();
+    rig.press("p a").refresh();
+    rig.shows("sampling  PAUSED").press("a").hides("sampling  PAUSED");
+    let orders = [Order::Pause(true), Order::Sample(true), Order::Sample(false)];
+    assert_eq!(rig.effects, orders.map(Effect::Order));
+}
+
+#[test]
+fn a_job_whose_nodes_are_gone_was_last_seen_and_not_saved() {
+    let mut rig = Rig::usual();
+    (rig.status.live, rig.status.stale_hosts) = (false, vec!["node1".into(), "node2".into()]);
+    rig.refresh();
+    rig.shows("last seen at").shows("2 nodes stale");
+}
+
+#[test]
 fn the_editor_opens_at_the_line_in_view_and_a_newer_file_is_flagged() {
     let mut rig = Rig::usual();
     rig.hides("newer").press("e c → e");
