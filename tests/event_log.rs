@@ -169,6 +169,23 @@ fn a_log_that_cannot_be_written_costs_one_line() {
 }
 
 #[test]
+fn an_earlier_log_is_replaced_only_by_force() {
+    let lab = Lab::new();
+    let program = lab.build("logged.c", Compiler::Gnu);
+    let log = || fs::read_to_string(lab.path("log")).unwrap();
+    fs::write(lab.path("log"), "earlier\n").unwrap();
+    assert!(lab.refusal(&["run", "--log", "log", "--", "./logged"]).contains("--force"));
+    assert_eq!(log(), "earlier\n");
+
+    let mut rank = lab.omptop(&["run", "--log", "log", "--", "./logged"]);
+    let said = stderr_of(rank.env("PMIX_RANK", "0").env("PMIX_NAMESPACE", lab.path("")));
+    assert!(said.contains("added to its end") && log().starts_with("earlier\nompt "), "{said}");
+
+    output_of(lab.omptop(&["run", "--force", "--log", "log", "--"]).arg(&program));
+    assert!(log().starts_with("ompt ") && log().lines().count() == 1, "{}", log());
+}
+
+#[test]
 fn the_quiet_modes_write_nothing() {
     let lab = Lab::new();
     let program = lab.build_with("logged.c", Compiler::Clang, &["-fopenmp-version=52"]);

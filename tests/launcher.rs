@@ -266,3 +266,22 @@ fn killed_runs_do_not_fill_shared_memory() {
     );
     assert!((1..=10).contains(&left.trim().parse().unwrap()), "{left}");
 }
+
+#[test]
+fn a_report_sweeps_but_spares_the_job_that_it_is_asked_for() {
+    let lab = Lab::new();
+    lab.build("signals.c", Compiler::Gnu);
+    let counts = with_own_mounts(
+        &lab,
+        r#"mount -t tmpfs -o size=8m tmpfs /dev/shm; mkfifo never; agent=$($0 paths --agent)
+           for run in $(seq 40); do
+               LD_PRELOAD=$agent ./signals 0<> never | { read -r pid; kill -9 "$pid"; echo "$pid"; }
+           done > pids 2>&-
+           for turn in 1 2; do
+               ls /dev/shm | wc -l
+               $0 report "$(head -n 1 pids)" > report
+           done"#,
+    );
+    let counts: Vec<u32> = counts.lines().map(|count| count.parse().unwrap()).collect();
+    assert!(counts[1] < counts[0] / 2, "{counts:?}");
+}

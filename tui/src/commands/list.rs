@@ -10,7 +10,7 @@ use crate::source::sweep::sweep;
 use crate::text::{clock, printable};
 
 pub fn run() -> Result<()> {
-    sweep();
+    sweep(&[]);
     let listing = Listing::now();
     for (path, error) in &listing.unreadable {
         say(format!("cannot read {}: {error}", path.display()));

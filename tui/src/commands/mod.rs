@@ -11,6 +11,7 @@ mod paths;
 mod relay;
 mod report;
 mod run;
+mod target;
 mod view;
 
 use std::env;

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::print;
+use super::{print, target};
 use crate::report;
 use crate::source::cluster;
-use crate::source::target::Target;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,6 +22,6 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let garbles = arguments.report.format.is_binary() && io::stdout().is_terminal();
     ensure!(!garbles, "this format is binary; redirect it to a file");
-    let profile = Target::find(arguments.target.as_deref(), &arguments.cluster)?.profile()?;
+    let profile = target::find(arguments.target.as_deref(), &arguments.cluster)?.profile()?;
     print(|out| report::write(&profile, &arguments.report, out))
 }

@@ -1,12 +1,12 @@
 //! `omptop [TARGET]`: the viewer.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::target;
 use crate::source::cluster::{self, RemoteJobs};
 use crate::source::picker::LocalJobs;
-use crate::source::target::Target;
 use crate::viewer;
 
 #[derive(clap::Args)]
@@ -21,12 +21,24 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    if let Some(target) = &arguments.target {
-        return viewer::watch(Target::find(Some(target), &arguments.cluster)?.feed(), &arguments.viewer);
+    if let Some(word) = &arguments.target {
+        ensure!(
+            !looks_like_a_command(word),
+            "{} is neither a command nor a file; `omptop --help` lists the commands",
+            word.display()
+        );
+        return viewer::watch(target::find(Some(word), &arguments.cluster)?.feed(), &arguments.viewer);
     }
     viewer::require_terminal()?;
     match arguments.cluster.routes()? {
         Some(routes) => viewer::pick(Box::new(RemoteJobs::connect(routes)?), &arguments.viewer),
-        None => viewer::pick(Box::new(LocalJobs), &arguments.viewer),
+        None => {
+            target::sweep_around(None);
+            viewer::pick(Box::new(LocalJobs), &arguments.viewer)
+        }
     }
+}
+
+fn looks_like_a_command(word: &Path) -> bool {
+    word.to_string_lossy().chars().all(|letter| letter.is_ascii_lowercase()) && !word.exists()
 }

@@ -18,10 +18,11 @@ struct Dead {
     bytes: u64,
 }
 
-pub fn sweep() {
+pub fn sweep(spared: &[PathBuf]) {
     let space = rustix::fs::statvfs(FOLDER).map_or(0, |space| space.f_blocks * space.f_frsize);
     let most_bytes = if space == 0 { MOST_BYTES } else { MOST_BYTES.min(space / 8) };
     let dead = segments_in(FOLDER.as_ref()).into_iter().filter(|path| has_writer(path).is_ok_and(|has| !has));
+    let dead = dead.filter(|path| !spared.contains(path));
     let dead = dead.filter_map(|path| Some(Dead { bytes: fs::metadata(&path).ok()?.blocks() * 512, path }));
     for path in surplus(dead.collect(), most_bytes, last_sign_of_life) {
         fs::remove_file(path).ok();

@@ -1,14 +1,15 @@
 //! The variables that bring the agent into a program and tell it what to do.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{self, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use omptop_shared::job;
 
-use crate::commands::find_program;
+use crate::commands::{find_program, say};
 use crate::embedded;
 use crate::symbols::inspect;
 
@@ -55,6 +56,26 @@ impl Settings {
         // The program may change its folder before the agent opens the log.
         command.envs(self.log.as_ref().map(path::absolute).transpose()?.map(|log| ("OMPTOP_LOG", log)));
         Ok(())
+    }
+
+    /// Agents only append, so that a job's processes can share the log. An earlier one is dealt with here.
+    pub fn start_log(&self, force: bool) -> Result<()> {
+        let log = self.log.as_ref().filter(|_| !matches!(self.mode, Some(Mode::Off | Mode::Profile)));
+        let Some(log) =
+            log.filter(|log| fs::metadata(log).is_ok_and(|file| file.is_file() && file.len() > 0))
+        else {
+            return Ok(());
+        };
+        let name = log.display();
+        // What it holds may be from a rank that started sooner, or the link may be /dev/stderr.
+        if job::rank().is_some() && job::ranks() != Some(1) || log.is_symlink() {
+            if job::rank().is_none_or(|rank| rank == 0) {
+                say(format!("{name} is not empty; the log is added to its end"));
+            }
+            return Ok(());
+        }
+        ensure!(force, "{name} exists; name another log, or add --force to replace it");
+        fs::write(log, "").with_context(|| format!("cannot replace {name}"))
     }
 
     pub fn records(&self) -> bool {

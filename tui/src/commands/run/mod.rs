@@ -27,12 +27,13 @@ use super::say;
 use crate::source::sweep::sweep;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("files").args(["output", "log"]).multiple(true))]
 pub struct Arguments {
     /// Where to save the profile [default: PROGRAM.omptop, numbered if that exists]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Replace the file that --output names
-    #[arg(short, long, requires = "output")]
+    /// Replace the files that --output and --log name
+    #[arg(short, long, requires = "files")]
     force: bool,
     /// Print no summary
     #[arg(short, long)]
@@ -55,7 +56,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     command.args(&arguments.command[1..]);
     preload(&mut command)?;
     arguments.settings.apply(&mut command)?;
-    sweep();
+    arguments.settings.start_log(arguments.force)?;
+    sweep(&[]);
 
     let signals = Signals::block();
     let handshake = Handshake::listen();
