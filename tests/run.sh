@@ -10,8 +10,9 @@ packages=(
     build-essential gfortran clang-19 clang-tools-19 libomp-19-dev libclang-rt-19-dev
     openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py
     cmake pkg-config libtrilinos-kokkos-dev python3-pip
+    binutils bsdutils mount procps util-linux
 )
-cluster_packages=(slurmctld slurmd slurm-client munge openssh-server openssh-client iproute2)
+cluster_packages=(slurmctld slurmd slurm-client munge openssh-server openssh-client iproute2 hostname)
 
 case "$*" in
     '') cluster=false ;;
@@ -19,28 +20,12 @@ case "$*" in
     *) echo "usage: $0 [--cluster]" >&2 && exit 2 ;;
 esac
 
-as_root=(env)
-((EUID == 0)) || as_root=(sudo)
-
-install_missing() {
-    local package missing=()
-    if ! command -v apt-get > /dev/null; then
-        echo "This is not Debian. The tests need what these packages hold: ${packages[*]}"
-        return
-    fi
-    for package in "${packages[@]}"; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] || missing+=("$package")
-    done
-    ((${#missing[@]})) || return 0
-    echo "Installing Debian packages that the tests need: ${missing[*]}"
-    "${as_root[@]}" apt-get update
-    "${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
-}
-
-install_missing
+tests/install.sh "${packages[@]}"
 cargo test --workspace --locked --no-fail-fast
 if $cluster; then
-    runner="['${as_root[0]}', '$PWD/tests/cluster/with-hosts.sh']"
+    as_root="env"
+    ((EUID == 0)) || as_root=sudo
+    runner="['$as_root', '$PWD/tests/cluster/with-hosts.sh']"
     cargo test --workspace --locked --test end_to_end --config "target.'cfg(unix)'.runner=$runner" \
         -- --ignored --test-threads=1 cluster::
 fi

@@ -164,11 +164,6 @@ impl Lab {
         self.profile_with(program, &[], |run| run.arg(program))
     }
 
-    #[track_caller]
-    pub fn profile_ranks(&self, program: &Program, ranks: u32) -> Report {
-        self.profile_with(program, &[], |run| run.args(["mpirun", "-n", &ranks.to_string()]).arg(program))
-    }
-
     /// Runs `omptop run OPTIONS --`, to which `complete` adds the command and any variables.
     #[track_caller]
     pub fn profile_with(
