@@ -4,8 +4,6 @@ use crate::recorder::Caller;
 use crate::sys::arch::{self, ARGUMENT_REGISTERS, Saved};
 use crate::unwind::Origin;
 
-const MAX_ARGUMENTS: usize = 14;
-
 /// Only an entry stub makes one, so the caller's frame really lies behind it.
 #[repr(transparent)]
 pub struct Call(Saved);
@@ -66,7 +64,7 @@ impl Call {
         Caller::Known(self.origin())
     }
 
-    /// Calls `target`, which has the caught function's type, with the same `count` arguments.
+    /// Calls `target`, which has the caught function's type, with the same `count` arguments, at most 14.
     #[inline(always)]
     pub fn forward(&self, target: usize, count: usize) -> Outcome {
         self.forward_with(target, count, &[])
@@ -78,30 +76,31 @@ impl Call {
         let argument = |index| {
             first.get(index).copied().unwrap_or_else(|| if index < count { self.argument(index) } else { 0 })
         };
-        Outcome::returning(invoke(target, count, std::array::from_fn(argument)))
+        Outcome::returning(invoke(target, count, argument))
     }
 }
 
 /// Calls a function of the program or its libraries that takes and gives only integers and pointers.
 #[inline(always)]
 pub fn call_function<const N: usize>(target: usize, arguments: [usize; N]) -> usize {
-    invoke(target, N, std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0)))
+    invoke(target, N, |index| arguments.get(index).copied().unwrap_or(0))
 }
 
 #[inline(always)]
-fn invoke(
-    target: usize,
-    count: usize,
-    [a, b, c, d, e, f, g, h, i, j, k, l, m, n]: [usize; MAX_ARGUMENTS],
-) -> usize {
+fn invoke(target: usize, count: usize, argument: impl Fn(usize) -> usize) -> usize {
     type W = usize;
     type Short = unsafe extern "C-unwind" fn(W, W, W, W, W, W) -> W;
     type Long = unsafe extern "C-unwind" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
+    let (a, b, c, d, e, f) = (argument(0), argument(1), argument(2), argument(3), argument(4), argument(5));
     // SAFETY: both ABIs pass such arguments as words, and a function ignores those that it does not have.
     unsafe {
         match count {
             ..=6 => std::mem::transmute::<usize, Short>(target)(a, b, c, d, e, f),
-            _ => std::mem::transmute::<usize, Long>(target)(a, b, c, d, e, f, g, h, i, j, k, l, m, n),
+            _ => {
+                let (g, h, i, j) = (argument(6), argument(7), argument(8), argument(9));
+                let (k, l, m, n) = (argument(10), argument(11), argument(12), argument(13));
+                std::mem::transmute::<usize, Long>(target)(a, b, c, d, e, f, g, h, i, j, k, l, m, n)
+            }
         }
     }
 }

@@ -17,6 +17,7 @@ mod tasks;
 mod teams;
 #[cfg(test)]
 mod tests;
+mod tickets;
 mod worksharing;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -32,7 +33,8 @@ use omptop_shared::{Kind, Phase};
 pub use regions::Name;
 pub use site::{Caller, Site};
 pub use tasks::TaskNode;
-pub use teams::{Ticket, enter_team};
+pub use teams::enter_team;
+pub use tickets::Ticket;
 pub use worksharing::Progress;
 
 use self::seats::{Seat, Seats};
@@ -58,7 +60,8 @@ pub struct Recorder {
     /// What a visit adds: one, or zero during a pause.
     counting: u64,
     seats: Seats,
-    member: Membership,
+    /// The thread leads all but the outermost, which is that of a worker or of no team.
+    memberships: Stack<Membership>,
     sharing: Sharing,
     teams: Teams,
     /// Regions and locks that were begun past the limit on nesting and have yet to end.
@@ -125,7 +128,7 @@ impl Recorder {
             followed_epoch: None,
             counting: 0,
             seats: Seats::default(),
-            member: Membership::default(),
+            memberships: Stack::new(Membership::default()),
             sharing: Sharing::default(),
             teams: Teams::default(),
             refused: 0,

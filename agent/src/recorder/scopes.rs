@@ -94,7 +94,7 @@ impl Recorder {
     #[inline(never)]
     fn refuse(&mut self) -> bool {
         self.process.writer.reached(Limit::Nesting);
-        self.lane.dropped.add(self.counting);
+        self.count_dropped();
         self.refused += 1;
         false
     }
@@ -113,7 +113,12 @@ impl Recorder {
 
     #[inline(always)]
     fn count_visit_to(&self, cell: &Cell, has_node: bool) {
-        if has_node { &cell.visits } else { &self.lane.dropped }.add(self.counting);
+        if has_node { cell.visits.add(self.counting) } else { self.count_dropped() }
+    }
+
+    #[cold]
+    pub(super) fn count_dropped(&self) {
+        self.lane.dropped.add(self.counting);
     }
 
     #[inline(always)]

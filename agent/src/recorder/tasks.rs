@@ -25,7 +25,7 @@ impl Recorder {
         });
         if handle == 0 {
             self.process.writer.reached(omptop_shared::entry::Limit::TaskSites);
-            self.lane.dropped.add(self.counting);
+            self.count_dropped();
         }
         (handle != 0).then_some(handle)
     }

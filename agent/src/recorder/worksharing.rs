@@ -65,7 +65,7 @@ impl Recorder {
         self.visit(seat, site.kind, Phase::Work, 0, now);
         self.sharing.now.work = Some(Scope::new(seat, site.kind, Phase::Work, 0));
         self.sharing.now.is_working = true;
-        if let Some(iterations) = iterations.filter(|_| self.member.index == 0 && seat.has_node) {
+        if let Some(iterations) = iterations.filter(|_| self.member().index == 0 && seat.has_node) {
             seat.cell.whole_amount.add(iterations * self.counting);
         }
     }

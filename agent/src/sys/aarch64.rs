@@ -18,9 +18,10 @@ pub struct Saved {
 }
 
 macro_rules! entry_stub {
-    ($handler:path) => {
+    ($handler:path $(, [$($first:literal),*], $($operands:tt)*)?) => {
         std::arch::naked_asm!(
             ".cfi_startproc",
+            $($($first,)*)?
             "stp x0, x1, [sp, -80]!",
             ".cfi_def_cfa_offset 80",
             "stp x2, x3, [sp, 16]", "stp x4, x5, [sp, 32]", "stp x6, x7, [sp, 48]", "stp x29, x30, [sp, 64]",
@@ -39,6 +40,7 @@ macro_rules! entry_stub {
             "3: ret",
             ".cfi_endproc",
             handler = sym $handler,
+            $($($operands)*)?
         )
     };
 }
@@ -51,6 +53,22 @@ macro_rules! noting_stub {
     };
 }
 pub(crate) use noting_stub;
+
+macro_rules! direct_stub {
+    ($handler:path, $is_wanted:expr, $targets:path, $index:expr, $direct:path) => {
+        $crate::sys::arch::entry_stub!(
+            $handler,
+            [
+                ".if {is_wanted}",
+                "adrp x2, {targets} + 8 * {index}", "ldr x2, [x2, :lo12:{targets} + 8 * {index}]",
+                "cbz x2, 4f", "b {direct}", "4:",
+                ".endif"
+            ],
+            is_wanted = const $is_wanted as u32, targets = sym $targets, index = const $index, direct = sym $direct,
+        )
+    };
+}
+pub(crate) use direct_stub;
 
 pub const THUNK_BYTES: usize = 8;
 

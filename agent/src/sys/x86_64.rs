@@ -80,6 +80,19 @@ macro_rules! noting_stub {
 }
 pub(crate) use noting_stub;
 
+/// An entry stub with a short cut for a function of two arguments. If `$is_wanted` and word `$index` of
+/// `$targets` is set, it jumps to `$direct` with that word as a third argument.
+macro_rules! direct_stub {
+    ($handler:path, $is_wanted:expr, $targets:path, $index:expr, $direct:path) => {
+        $crate::sys::arch::entry_stub!(
+            $handler,
+            [".if {is_wanted}", "mov rdx, [rip + {targets} + 8 * {index}]", "test rdx, rdx", "jnz {direct}", ".endif"],
+            is_wanted = const $is_wanted as u32, targets = sym $targets, index = const $index, direct = sym $direct,
+        )
+    };
+}
+pub(crate) use direct_stub;
+
 pub const THUNK_BYTES: usize = 10;
 
 /// The body of `$count` functions in a row, each of which calls `$target(its argument, its number)`.

@@ -1,9 +1,14 @@
 //! Loops whose chunks libgomp hands out, and sections.
 
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use omptop_shared::{Kind, Phase};
 
 use super::Caught;
-use crate::interpose::{Call, Outcome};
+use super::table::{FAMILY, Symbol};
+use crate::interpose::{Call, Outcome, call_function};
 use crate::recorder::{self, Progress, Recorder, Site};
 
 #[derive(Clone, Copy)]
@@ -128,33 +133,53 @@ pub fn start(caught: Caught, shape: Loop) -> Outcome {
     caught.between(
         bounds + 2 + after_bounds,
         |recorder| work.begin(recorder),
-        |recorder, got| count_chunk(recorder, caught.call, bounds, got),
+        |recorder, got| count_chunk(recorder, chunk_at(caught.call, bounds, got)),
     )
 }
 
 #[inline(always)]
-pub fn next(caught: Caught, next: Next) -> Outcome {
-    if next == Next::InTurn {
-        recorder::if_attached(|recorder| match recorder.progress().ordered_at {
+pub fn next(caught: Caught, next: Next, symbol: Symbol) -> Outcome {
+    match next {
+        Next::Free if FAMILY.global(symbol).is_some() => {
+            DIRECT_TARGETS[symbol as usize].store(caught.target, Relaxed)
+        }
+        Next::Free => {}
+        Next::InTurn => drop(recorder::if_attached(|recorder| match recorder.progress().ordered_at {
             0 => recorder.await_turn(caught.site(Kind::Ordered)),
             section => recorder.await_turn(Site::new(Kind::Ordered, section)),
-        });
+        })),
     }
     let outcome = caught.call.forward(caught.target, 2);
     recorder::if_attached(|recorder| {
         if next == Next::InTurn && recorder.is_in(Phase::Wait) {
             recorder.leave(Kind::Ordered, 0);
         }
-        count_chunk(recorder, caught.call, 0, outcome.value);
+        count_chunk(recorder, chunk_at(caught.call, 0, outcome.value));
     });
     outcome
 }
 
+/// By symbol: libgomp's function for the next chunk, once it is known to be the same for all callers.
+pub static DIRECT_TARGETS: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; 256];
+
+/// The most frequent call of all, without a saved frame. libgomp writes to both cells.
+pub extern "C-unwind" fn next_directly(start: &Cell<u64>, end: &Cell<u64>, target: usize) -> bool {
+    let got_one = call_function(target, [start.as_ptr() as usize, end.as_ptr() as usize]) as u8 != 0;
+    if got_one {
+        recorder::if_attached(|recorder| count_chunk(recorder, Some((start.get(), end.get()))));
+    }
+    got_one
+}
+
+/// The bounds that a call has stored behind two of its arguments, if it returned true.
 #[inline(always)]
-fn count_chunk(recorder: &mut Recorder, call: &Call, bounds: usize, got_one: usize) {
-    if got_one as u8 != 0
-        && let Some((start, end)) = call.pointee(bounds, 0).zip(call.pointee(bounds + 1, 0))
-    {
+fn chunk_at(call: &Call, bounds: usize, returned: usize) -> Option<(u64, u64)> {
+    (returned as u8 != 0).then(|| call.pointee(bounds, 0).zip(call.pointee(bounds + 1, 0)))?
+}
+
+#[inline(always)]
+fn count_chunk(recorder: &mut Recorder, chunk: Option<(u64, u64)>) {
+    if let Some((start, end)) = chunk {
         let step = recorder.progress().step;
         recorder.add_iterations(iterations(start, end, step));
     }

@@ -190,7 +190,7 @@ fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
         ),
         Entry::Teams => teams::league(caught),
         Entry::LoopStart(shape) => loops::start(caught, shape),
-        Entry::LoopNext(next) => loops::next(caught, next),
+        Entry::LoopNext(next) => loops::next(caught, next, symbol),
         Entry::SectionsStart => {
             recorder::with(|recorder| loops::describe(call, None, 0).begin(recorder));
             caught.pass_on()

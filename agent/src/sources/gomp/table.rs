@@ -9,8 +9,20 @@ use super::loops::Schedule::{Argument, Dynamic, Guided, Runtime, Static};
 use super::loops::{Loop, Next};
 use crate::interpose::interpose;
 
+macro_rules! stub {
+    ($handler:path, $symbol:ident, $entry:expr) => {
+        crate::sys::arch::direct_stub!(
+            $handler,
+            matches!($entry, LoopNext(Next::Free)),
+            super::loops::DIRECT_TARGETS,
+            Symbol::$symbol as usize,
+            super::loops::next_directly
+        )
+    };
+}
+
 interpose! {
-    number: 1, handler: handle, extras: [omp_get_thread_num, omp_get_num_threads, __kmpc_fork_call],
+    number: 1, handler: handle, stub: stub, extras: [omp_get_thread_num, omp_get_num_threads, __kmpc_fork_call],
 
     GOMP_parallel => Parallel,
     GOMP_parallel_reductions => ParallelWithReductions,

@@ -41,8 +41,8 @@ impl Caught<'_> {
         let Some(ticket) = self.fork(Kind::Parallel) else { return self.pass_on() };
         let outcome = match ticket.and_then(|ticket| Some((ticket, ticket.fork()?))) {
             Some((ticket, fork)) => {
-                let [number, size] = [Symbol::omp_get_thread_num, Symbol::omp_get_num_threads]
-                    .map(|symbol| self.library.function(symbol));
+                let number = self.library.function(Symbol::omp_get_thread_num);
+                let size = self.library.function(Symbol::omp_get_num_threads);
                 fork.set_payload([self.call.argument(0), self.call.argument(1), number, size]);
                 self.call.forward_with(self.target, arguments, &start(ticket))
             }
@@ -85,12 +85,13 @@ extern "C-unwind" fn run_with_parcel(parcel: &Parcel) {
 #[inline(always)]
 fn run(ticket: Ticket, work: Option<Work>) {
     let Some(fork) = ticket.fork() else { unreachable!("a ticket is passed only with its fork") };
-    let [body, data, number, size] = fork.payload.each_ref().map(|word| word.load(Relaxed));
-    let (index, size) = (call_function(number, []) as u32, call_function(size, []) as u32);
+    let [body, data, number, size] = &fork.payload;
+    let (index, size) =
+        (call_function(number.load(Relaxed), []) as u32, call_function(size.load(Relaxed), []) as u32);
     recorder::enter_team(ticket, index, size, |recorder| {
         work.into_iter().for_each(|work| work.begin(recorder))
     });
-    run_body(body, data);
+    run_body(body.load(Relaxed), data.load(Relaxed));
     recorder::if_attached(|recorder| recorder.end_body(Phase::Wait));
 }
 

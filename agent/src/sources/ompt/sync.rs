@@ -10,18 +10,24 @@ use crate::recorder::{self, Recorder};
 pub extern "C" fn region(kind: u32, endpoint: u32, region: Data, _: Data, address: usize) {
     match (kind, endpoint) {
         (kinds::TASKGROUP, _) => taskgroup(endpoint, address),
-        (_, abi::END) => drop(recorder::if_attached(|recorder| end_wait(recorder, kind, region.is_some()))),
+        (_, abi::END) => wait_ends(kind, region.is_some()),
         _ => wait_begins(kind, address),
     }
 }
 
 #[inline(never)]
-fn wait_begins(kind: u32, address: usize) {
+extern "C" fn wait_ends(kind: u32, has_region: bool) {
+    recorder::if_attached(|recorder| end_wait(recorder, kind, has_region));
+}
+
+/// These are `extern "C"` like the callback, which can then jump to them with no frame of its own.
+#[inline(never)]
+extern "C" fn wait_begins(kind: u32, address: usize) {
     recorder::if_attached(|recorder| begin_wait(recorder, kind, address));
 }
 
 #[inline(never)]
-fn taskgroup(endpoint: u32, address: usize) {
+extern "C" fn taskgroup(endpoint: u32, address: usize) {
     RUNTIME.ask_for_waits();
     if endpoint == abi::END {
         recorder::if_attached(super::tasks::close_lost_task);

@@ -68,13 +68,13 @@ pub extern "C" fn schedule(prior: Data, status: u32, next: Data) {
         _ => match next.filter(|next| next.load(Relaxed) & (EXPLICIT | OPEN) == EXPLICIT) {
             Some(next) => start(prior, next),
             // An untied task gives way to the one that it had interrupted.
-            None => prior.into_iter().for_each(stop),
+            None => prior.into_iter().for_each(|prior| stop(prior)),
         },
     }
 }
 
 #[inline(never)]
-fn start(prior: Data, task: &AtomicU64) {
+extern "C" fn start(prior: Data, task: &AtomicU64) {
     let word = task.load(Relaxed);
     task.store(word | STARTED | OPEN, Relaxed);
     recorder::as_worker(|recorder| {
@@ -90,8 +90,8 @@ fn start(prior: Data, task: &AtomicU64) {
     });
 }
 
-#[inline(always)]
-fn stop(task: &AtomicU64) {
+#[inline(never)]
+extern "C" fn stop(task: &AtomicU64) {
     let word = task.load(Relaxed);
     task.store(word & !OPEN, Relaxed);
     if word & EXPLICIT != 0 {

@@ -53,7 +53,7 @@ pub extern "C" fn implicit_task(endpoint: u32, region: Data, _: Data, size: u32,
 }
 
 #[inline(never)]
-fn begin_implicit_task(ticket: Ticket, size: u32, index: u32, flags: u32) {
+extern "C" fn begin_implicit_task(ticket: Ticket, size: u32, index: u32, flags: u32) {
     if ticket.0 == 0 && index != 0 && flags & abi::task::INITIAL == 0 {
         // A worker of a team that is not recorded stays idle, and must not pass for a serial thread.
         recorder::as_worker(|_| ());

@@ -10,15 +10,20 @@ use crate::recorder::{self, Progress, Recorder};
 
 pub extern "C" fn work(work: u32, endpoint: u32, _: Data, _: Data, count: u64, address: usize) {
     if endpoint == abi::END {
-        recorder::if_attached(|recorder| end(recorder, work));
+        work_ends(work);
     } else {
         work_begins(work, count, address);
     }
 }
 
+#[inline(never)]
+extern "C" fn work_ends(work: u32) {
+    recorder::if_attached(|recorder| end(recorder, work));
+}
+
 /// Apart, so that an end does not pay for the registers that a begin needs.
 #[inline(never)]
-fn work_begins(work: u32, count: u64, address: usize) {
+extern "C" fn work_begins(work: u32, count: u64, address: usize) {
     recorder::with(|recorder| begin(recorder, work, count, address));
 }
 
