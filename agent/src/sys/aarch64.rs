@@ -49,7 +49,7 @@ pub(crate) use entry_stub;
 /// Has no short cut here: the handler does the same.
 macro_rules! noting_stub {
     ($handler:path, $targets:path, $index:expr, $note:expr, $keeps_third:expr) => {
-        $crate::sys::arch::entry_stub!($handler)
+        $crate::sys::arch::entry_stub!($handler, ["// {note}"], note = const $note,)
     };
 }
 pub(crate) use noting_stub;

@@ -44,9 +44,9 @@ impl Stack {
         }
         // SAFETY: the loader sets the variable before any library runs, and `msync` only checks the range.
         super::unnoticed(|| unsafe {
-            // glibc keeps a thread's descriptor at the top of its stack. The first stack is above all others.
-            let descriptor = libc::pthread_self() as usize;
-            let top = if pointer < descriptor { descriptor } else { __libc_stack_end };
+            // glibc keeps a thread's descriptor at the top of its stack, except for the first thread's.
+            let tops = [libc::pthread_self() as usize, __libc_stack_end];
+            let top = tops.into_iter().filter(|&top| top > pointer).min().unwrap_or(0);
             let start = pointer & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
             let is_mapped = pointer < top && libc::msync(start as _, top - start, libc::MS_ASYNC) == 0;
             if is_mapped {
