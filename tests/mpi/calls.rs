@@ -120,7 +120,8 @@ fn a_failed_call_raises_one_error_and_ends_however_it_is_left() {
         assert_eq!(report.stdout, "3\n");
         for mark in ["returns", "throws", "deeper", "jumps", "after"] {
             let row = report.one("mpi", mark);
-            assert_eq!((by_rank(&report, row), row.path("mpi")), (vec![(1, None)], vec![]), "{mark}");
+            assert_eq!((row.visits(), row.path("mpi")), (1, vec![]), "{mark}");
+            assert_eq!(row.cells[0].bytes.unwrap_or(0), 0, "{mark}");
         }
     });
 }
