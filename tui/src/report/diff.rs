@@ -40,18 +40,18 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn text(diff: &Diff, options: &Options) -> String {
-    let mut order: Vec<_> = (0..diff.rows.len()).collect();
+    let mut order: Vec<_> = (0..diff.rows.len()).filter(|&row| !passes_on(diff, row)).collect();
     order.sort_by_key(|&row| Reverse(diff.rows[row].change_ns().abs()));
     let mut shown = vec![false; diff.rows.len()];
     for &row in order.iter().take(super::limit(options.top)) {
-        std::iter::successors(Some(row), |&row| diff.rows[row].parent).for_each(|row| shown[row] = true);
+        path_up(diff, row).for_each(|row| shown[row] = true);
     }
     let mut table = Table::new(["Before", "After", "Change", "%", "Diff before", "Diff after", "<Region"]);
-    for (row, _) in diff.rows.iter().zip(&shown).filter(|(_, shown)| **shown) {
+    for row in (0..diff.rows.len()).filter(|&row| shown[row] && !passes_on(diff, row)) {
         table.add(line(diff, row));
     }
     let mut text = format!("before  {}\nafter   {}\n\n{table}", heading(&diff.before), heading(&diff.after));
-    text += &parts::left_out(shown.iter().filter(|&&shown| !shown).count());
+    text += &parts::left_out(order.iter().filter(|&&row| !shown[row]).count());
     if let Some(threshold) = options.threshold {
         let mut slower: Vec<_> = diff.regressions(threshold).collect();
         let verdict = if slower.is_empty() { "Passed" } else { "Failed" };
@@ -72,12 +72,30 @@ fn heading(summary: &Summary) -> String {
     parts::heading(summary) + &parts::parallel_efficiency(summary)
 }
 
-fn line(diff: &Diff, row: &DiffRow) -> [String; 7] {
+/// A row, then its ancestors.
+fn path_up(diff: &Diff, row: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(row), |&row| diff.rows[row].parent)
+}
+
+/// Whether a row has the numbers of its only child in both profiles, and so shares its line.
+fn passes_on(diff: &Diff, row: usize) -> bool {
+    let row = &diff.rows[row];
+    let on_side =
+        |summary: &Summary, row: Option<usize>| row.is_none_or(|row| summary.only_callee(row).is_some());
+    row.children.len() == 1 && on_side(&diff.before, row.before) && on_side(&diff.after, row.after)
+}
+
+fn line(diff: &Diff, index: usize) -> [String; 7] {
+    let row = &diff.rows[index];
+    let above = || path_up(diff, index).skip(1);
+    let depth = above().filter(|&row| !passes_on(diff, row)).count();
+    let callers = above().take_while(|&row| passes_on(diff, row)).map(|row| &diff.rows[row].place);
     let sides = diff.sides(row);
     let [before, after] = sides.map(|side| or_unknown(side, |side| duration(side.time_ns())));
     let [imbalance_before, imbalance_after] = sides
         .map(|side| or_unknown(side.and_then(|side| side.threads(Metric::Busy).diff_pct), text::percent));
-    let mut label = "  ".repeat(row.depth) + &text::label(&row.place);
+    let mut label =
+        "  ".repeat(depth) + &text::callers(callers, parts::CALLERS_WIDTH) + &text::label(&row.place);
     if let Some(earlier) =
         sides[0].map(|side| text::label(&side.place)).filter(|earlier| !label.ends_with(earlier))
     {

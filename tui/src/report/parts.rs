@@ -8,6 +8,8 @@ use omptop_shared::snapshot::State;
 use crate::analysis::{Efficiency, Finding, Summary};
 use crate::text::{self, plural, printable};
 
+/// The room for callers that share a row's line.
+pub(super) const CALLERS_WIDTH: usize = 60;
 const MOST_WARNINGS: usize = 20;
 const SHORT_RUN_NS: u64 = 1_000_000_000;
 

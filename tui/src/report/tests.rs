@@ -95,6 +95,14 @@ fn only_a_short_run_s_findings_come_with_a_caution() {
 }
 
 #[test]
+fn a_comparison_has_one_line_for_a_chain_of_callers() {
+    let diff = Diff::new(Summary::brief(&job()), Summary::brief(&job()));
+    let text = diff::text(&diff, &diff::Options::default());
+    let lines = ["%  model › main\n", "–    ocean › halo\n", "–      MPI_Wait"];
+    assert!(lines.iter().all(|line| text.contains(line)), "{text}");
+}
+
+#[test]
 fn the_flat_report_names_the_callers() {
     let options = Options { flat: true, rank: Some(0), metric: Metric::Wait, ..Options::default() };
     has_lines(

@@ -11,7 +11,6 @@ use crate::analysis::{Metric, RowSummary, Spread, Summary};
 use crate::text::{self, duration, or_unknown, printable};
 
 const MOST_SPOTS: usize = 10;
-const CALLERS_WIDTH: usize = 60;
 
 pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Result<()> {
     let (lines, left_out) =
@@ -63,7 +62,7 @@ fn tree_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSumma
         let last = summary.chain_end(first);
         let row = &rows[last];
         let callers = summary.ancestors(last).take(row.depth - rows[first].depth);
-        let callers = text::callers(callers.map(|above| &rows[above].place), CALLERS_WIDTH);
+        let callers = text::callers(callers.map(|above| &rows[above].place), parts::CALLERS_WIDTH);
         lines.push((row, "  ".repeat(depth) + &callers + &label(row)));
         let siblings = stack.len();
         stack.extend(
