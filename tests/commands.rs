@@ -187,3 +187,12 @@ fn the_recent_window_covers_the_last_five_seconds() {
     let finished = summary.rows.iter().find(|row| row.place.kind == Kind::Parallel).unwrap();
     assert_eq!(finished.time_ns(), 0);
 }
+
+#[test]
+fn a_program_or_a_mistyped_command_is_not_taken_for_a_profile() {
+    let lab = Lab::new();
+    lab.build("stuck.c", Compiler::Gnu);
+    assert!(lab.refusal(&["./stuck"]).contains("omptop run -- ./stuck"));
+    assert!(lab.refusal(&["reprot"]).contains("neither a command nor a file"));
+    assert!(lab.refusal(&["gone.omptop"]).contains("cannot open the profile"));
+}

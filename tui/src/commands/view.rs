@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, anyhow};
 
-use super::target;
+use super::{find_program, target};
 use crate::source::cluster::{self, RemoteJobs};
 use crate::source::picker::LocalJobs;
+use crate::symbols::inspect;
 use crate::viewer;
 
 #[derive(clap::Args)]
@@ -22,12 +23,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(word) = &arguments.target {
-        ensure!(
-            !looks_like_a_command(word),
-            "{} is neither a command nor a file; `omptop --help` lists the commands",
-            word.display()
-        );
-        return viewer::watch(target::find(Some(word), &arguments.cluster)?.feed(), &arguments.viewer);
+        let target = target::find(Some(word), &arguments.cluster).map_err(|error| explain(word, error))?;
+        return viewer::watch(target.feed(), &arguments.viewer);
     }
     viewer::require_terminal()?;
     match arguments.cluster.routes()? {
@@ -39,6 +36,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn looks_like_a_command(word: &Path) -> bool {
-    word.to_string_lossy().chars().all(|letter| letter.is_ascii_lowercase()) && !word.exists()
+/// A word that opens nothing may be a program to record, or a mistyped command.
+fn explain(word: &Path, error: Error) -> Error {
+    let name = word.display();
+    if find_program(word).is_some_and(|program| inspect(&program).is_ok()) {
+        anyhow!("{name} is a program, not a profile; record it with `omptop run -- {name}`")
+    } else if !word.exists() && word.to_string_lossy().chars().all(|letter| letter.is_ascii_lowercase()) {
+        anyhow!("{name} is neither a command nor a file; `omptop --help` lists the commands")
+    } else {
+        error
+    }
 }
