@@ -7,7 +7,8 @@ use omptop_shared::spread::mean;
 use super::row::hottest;
 use super::sums::{Sums, absent_ns, add_values};
 use super::{
-    Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadValues, by_process, flat, outline,
+    Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadSummary, ThreadValues, by_process,
+    flat, outline,
 };
 use crate::profile::{Cell, Phase, Profile};
 
@@ -150,6 +151,8 @@ impl Pass<'_> {
     fn add_phases(&mut self, index: usize, team: usize) {
         let Some(activities) = self.rows[index].activities else { return };
         let wait = activities[Phase::Wait as usize];
+        let is_host_code = self.rows[index].team.is_some()
+            || !matches!(activities[Phase::Work as usize], Activity::Task | Activity::Target);
         for cells in self.cells[index].chunk_by(|one, next| one.process == next.process) {
             let process = self.who(&cells[0]).process;
             let (source, summary) =
@@ -157,7 +160,8 @@ impl Pass<'_> {
             let (mut phase_ns, mut whole_amount) = ([0u128; 4], 0u64);
             for cell in cells {
                 let Some(thread) = source.thread_index(cell.thread) else { continue };
-                let states = &mut summary.threads[thread].states;
+                let ThreadSummary { states, runs_host_code, .. } = &mut summary.threads[thread];
+                *runs_host_code |= is_host_code;
                 for (phase, ns) in cell.counters.phase_ns.into_iter().enumerate().filter(|&(_, ns)| ns > 0) {
                     states.add(activities[phase], ns);
                     phase_ns[phase] += u128::from(ns);
@@ -176,6 +180,8 @@ impl Pass<'_> {
             let wait_ns = mean_ns[Phase::Wait as usize];
             if wait == Activity::Mpi && row.team.is_none() {
                 summary.lone_mpi_ns = summary.lone_mpi_ns.saturating_add(wait_ns);
+            } else if wait == Activity::Taskwait && row.team.is_none() {
+                summary.lone_taskwait_ns = summary.lone_taskwait_ns.saturating_add(wait_ns);
             } else if wait.is_barrier() && row.team.is_some() {
                 add_barrier_wait(&mut self.gains[index], process, wait_ns);
             }

@@ -26,8 +26,9 @@ impl Efficiency {
         };
         let all: f64 = processes.iter().map(ProcessSummary::capacity_ns).sum();
         let outside_mpi = all - processes.iter().map(ProcessSummary::mpi_loss_ns).sum::<f64>();
-        let useful = sum(Activity::is_useful);
-        let imbalance = sum(|activity| activity.is_barrier() || activity == Activity::Taskwait);
+        let device_wait: f64 = processes.iter().map(ProcessSummary::device_wait_ns).sum();
+        let useful = sum(Activity::is_useful) + device_wait;
+        let imbalance = sum(|activity| activity.is_barrier() || activity == Activity::Taskwait) - device_wait;
         let absent: f64 = processes.iter().map(|process| process.idleness().absent_ns).sum();
         let scheduling = absent + sum(|activity| activity.is_overhead() || activity.is_lock_wait());
         let useful_or_idle = outside_mpi - imbalance - scheduling;

@@ -19,6 +19,8 @@ pub struct ProcessSummary {
     pub threads: Vec<ThreadSummary>,
     /// Time in MPI outside any team, during which the workers idle.
     pub(super) lone_mpi_ns: u64,
+    /// Time in task waits outside any team.
+    pub(super) lone_taskwait_ns: u64,
     /// Idle time of workers while a construct of their team was running.
     pub(super) absent_ns: u64,
 }
@@ -34,6 +36,8 @@ pub struct ThreadSummary {
     pub current: Option<(RowId, Phase)>,
     pub current_for_ns: u64,
     pub states: States,
+    /// It has time in a team, or in something other than tasks and target regions.
+    pub(super) runs_host_code: bool,
 }
 
 impl ProcessSummary {
@@ -50,6 +54,7 @@ impl ProcessSummary {
             sampling,
             threads: process.threads.iter().map(ThreadSummary::new).collect(),
             lone_mpi_ns: 0,
+            lone_taskwait_ns: 0,
             absent_ns: 0,
         }
     }
@@ -63,20 +68,31 @@ impl ProcessSummary {
         self.threads.binary_search_by_key(&number, |thread| thread.number).ok()
     }
 
-    /// The time of all threads in the states that `chosen` accepts.
+    fn host_threads(&self) -> impl Iterator<Item = &ThreadSummary> {
+        self.threads.iter().filter(|thread| !thread.is_helper())
+    }
+
+    /// The task wait that is for helpers, and so as useful as a target region without `nowait`.
+    pub(super) fn device_wait_ns(&self) -> f64 {
+        let helpers = self.threads.iter().filter(|thread| thread.is_helper());
+        let busy_ns = helpers.map(|helper| helper.states.sum_ns(Activity::is_useful) as f64).sum::<f64>();
+        busy_ns.min(self.lone_taskwait_ns as f64)
+    }
+
+    /// The time of all threads but helpers in the states that `chosen` accepts.
     pub fn sum_ns(&self, chosen: impl Fn(Activity) -> bool) -> f64 {
-        self.threads.iter().map(|thread| thread.states.sum_ns(&chosen) as f64).sum()
+        self.host_threads().map(|thread| thread.states.sum_ns(&chosen) as f64).sum()
     }
 
     /// The thread time at the process's disposal. A worker counts for the whole run, because its CPU was idle
     /// before the first parallel region too.
     pub(super) fn capacity_ns(&self) -> f64 {
-        self.threads.iter().map(|thread| thread.states.sum_ns(|_| true).max(self.elapsed_ns) as f64).sum()
+        self.host_threads().map(|thread| thread.states.sum_ns(|_| true).max(self.elapsed_ns) as f64).sum()
     }
 
     /// How many threads the process has, as a divisor.
     pub(super) fn width(&self) -> f64 {
-        self.threads.len().max(1) as f64
+        self.host_threads().count().max(1) as f64
     }
 
     /// The thread time lost to MPI: in its calls, and idle while the primary thread is in one.
@@ -105,6 +121,21 @@ impl ThreadSummary {
     fn new(thread: &Thread) -> Self {
         let &Thread { number, tid, life_ns, ended, current, current_for_ns, .. } = thread;
         let (cpus, states) = (CpuSet::new(&thread.cpus), States::default());
-        ThreadSummary { number, tid, life_ns, ended, cpus, current, current_for_ns, states }
+        ThreadSummary {
+            number,
+            tid,
+            life_ns,
+            ended,
+            cpus,
+            current,
+            current_for_ns,
+            states,
+            runs_host_code: false,
+        }
+    }
+
+    /// The runtime's thread for `target nowait`. It stands for the device, and has no CPU of its own to waste.
+    fn is_helper(&self) -> bool {
+        self.number > 0 && !self.runs_host_code && self.states.ns(Activity::Target) > 0
     }
 }

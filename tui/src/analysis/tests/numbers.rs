@@ -129,3 +129,20 @@ fn detail_is_kept_for_the_given_rows_alone() {
     let teams = summary.rows.iter().map(|row| summary.team_values(row).map(|team| team.len()));
     assert_eq!(teams.collect::<Vec<_>>(), [None, None, Some(2)]);
 }
+
+#[test]
+fn a_target_region_is_as_efficient_with_nowait_as_without() {
+    let efficiency = |outline| Summary::of(&rank(0, outline)).efficiency();
+    let waiting = "
+        function main 1 0
+         target main 2 200
+         parallel main 4 100 100";
+    let deferred = "
+        function main 1 0
+         task main 2 - - 0
+          target main 2 - - 200
+         taskwait main 3 0+200
+         parallel main 4 100 100";
+    assert_eq!(efficiency(deferred), efficiency(waiting));
+    assert_eq!(efficiency(deferred).openmp_load_balance, Some(1.0));
+}
