@@ -35,12 +35,52 @@ fn copies_share_a_row_and_constructs_do_not() {
 }
 
 #[test]
+fn a_loose_call_stays_in_the_function_that_holds_it() {
+    for (source, holder) in [("constructs/worksharing.c", "main"), ("naming/loose.c", "orphans")] {
+        let lab = Lab::new();
+        let report = lab.profile(&lab.build(source, Compiler::Gnu));
+        let rows = ["loop", "sections", "barrier"].map(|kind| report.all(kind)).concat();
+        assert!(rows.len() >= 2, "{}", report.outline());
+        for row in rows {
+            assert_eq!(row.name, holder, "{}", report.outline());
+            assert!(row.file.as_deref().unwrap().ends_with(source), "{}", report.outline());
+        }
+    }
+}
+
+#[test]
+fn files_without_lines_share_a_warning() {
+    let lab = Lab::new();
+    let library = lab.build_with("naming/library.c", Compiler::Gnu, &["-g0", "-shared", "-fPIC"]);
+    let program = lab.build_with("tail_calls.c", Compiler::Gnu, &["-g0"]);
+    let client = lab.build_with("naming/client.c", Compiler::Gnu, &[library.path.to_str().unwrap()]);
+    let both = ["sh", "-c", r#""$0" && "$1""#];
+    let report = lab.profile_with(&program, &[], |run| run.args(both).arg(&client).arg(&program));
+    assert!(report.warnings().contains("library and tail_calls have no line"), "{}", report.warnings());
+}
+
+#[test]
 fn fortran_names_are_bare() {
     let lab = Lab::new();
     let report = lab.profile(&lab.build("naming/model.f90", Compiler::Gnu));
     assert_eq!(report.one("parallel", "mix").path("function"), ["main", "mix"]);
     let own = report.one("parallel", "own");
     assert_eq!((own.name.as_str(), own.path("function")), ("model", vec!["main"]));
+}
+
+#[test]
+fn a_note_that_names_no_source_file_leaves_the_file_to_dwarf() {
+    let lab = Lab::new();
+    let program = lab.build("tail_calls.c", Compiler::Clang);
+    let mut bytes = fs::read(&program.path).unwrap();
+    let (note, as_flang) = (b"tail_calls.c;", b"///FIRModule;");
+    while let Some(at) = bytes.windows(note.len()).position(|found| found == note) {
+        bytes[at..][..note.len()].copy_from_slice(as_flang);
+    }
+    assert_ne!(bytes, fs::read(&program.path).unwrap());
+    fs::write(&program.path, bytes).unwrap();
+    let report = lab.profile(&program);
+    assert!(report.all("parallel")[0].file.as_deref().unwrap().ends_with("/tail_calls.c"));
 }
 
 #[test]

@@ -1,13 +1,11 @@
 //! One module's names and lines, taken only from files that match what the process had loaded.
 
-use std::sync::Arc;
-
 use anyhow::{Result, ensure};
 use omptop_shared::snapshot::Module;
 
 use super::dwarf::Dwarf;
 use super::elf::Symbol;
-use super::{Elf, Location, Name, Probe, debug_file};
+use super::{Elf, Hint, Location, Name, Probe, debug_file};
 
 pub struct Binary {
     module: Module,
@@ -18,7 +16,7 @@ pub struct Binary {
 struct Tables {
     functions: Vec<Symbol>,
     dwarf: Option<Dwarf>,
-    hint: Arc<str>,
+    hint: Hint,
     separate: Option<Elf>,
     modified: Option<u64>,
 }
@@ -53,7 +51,7 @@ impl Tables {
             // Damaged debug information leaves the symbol.
             dwarf.describe(address, symbol, &mut location).ok();
             match probe {
-                Probe::Return(_) => location.twin = dwarf.loose_call_rank(address).unwrap_or(0),
+                Probe::Return(_) => drop(dwarf.place_call(address, symbol, &mut location)),
                 Probe::Outlined(_) => self.move_to_pragma(dwarf, address, &mut location),
                 Probe::Instruction(_) => {}
             }
@@ -74,10 +72,8 @@ impl Tables {
         let file = file.and_then(|file| verify(module, file).map(|()| file));
         let path = module.path.display();
         let hint = match &file {
-            Ok(_) => format!("{path} has no line information. Compile it with -g to see files and lines."),
-            Err(error) => {
-                format!("{path} {error}, so its rows have no names or lines. Restore it, or run again.")
-            }
+            Ok(_) => Hint::NoLines(super::file_name(module).into()),
+            Err(error) => Hint::Unusable(format!("{path} {error}").into()),
         };
 
         let file = file.ok();
@@ -91,7 +87,7 @@ impl Tables {
             modified: modified(separate.as_ref().or(opened.as_ref().ok())),
             functions: separate.iter().chain(file).find_map(functions).unwrap_or_default(),
             dwarf: best.filter(|elf| elf.has_lines()).and_then(|elf| Dwarf::load(elf).ok()),
-            hint: hint.into(),
+            hint,
             separate,
         }
     }

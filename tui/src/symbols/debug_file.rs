@@ -12,9 +12,13 @@ use super::Elf;
 const SYSTEM_FOLDER: &str = "/usr/lib/debug";
 
 pub fn by_build_id(build_id: &[u8]) -> Option<Elf> {
+    by_build_id_in(Path::new(SYSTEM_FOLDER), build_id)
+}
+
+fn by_build_id_in(root: &Path, build_id: &[u8]) -> Option<Elf> {
     let hex: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
     let (folder, name) = hex.split_at_checked(2)?;
-    with_build_id(Path::new(&format!("{SYSTEM_FOLDER}/.build-id/{folder}/{name}.debug")), build_id)
+    with_build_id(&root.join(format!(".build-id/{folder}/{name}.debug")), build_id)
 }
 
 /// The file that `objcopy --add-gnu-debuglink` named.
@@ -42,4 +46,22 @@ fn with_build_id(path: &Path, build_id: &[u8]) -> Option<Elf> {
 
 fn path(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_debug_file_is_found_by_its_own_build_id_only() {
+        let root = tempfile::tempdir().unwrap();
+        let script = "echo 'int main(void) { return 0; }' > a.c && cc -g -Wl,--build-id=0x0a0b0c0d a.c \
+                      && mkdir -p .build-id/0a && objcopy --only-keep-debug a.out .build-id/0a/0b0c0d.debug \
+                      && cp .build-id/0a/0b0c0d.debug .build-id/0a/0b0c0e.debug";
+        assert!(Command::new("sh").args(["-c", script]).current_dir(&root).status().unwrap().success());
+        assert!(by_build_id_in(root.path(), &[10, 11, 12, 13]).unwrap().has_lines());
+        assert!(by_build_id_in(root.path(), &[10, 11, 12, 14]).is_none());
+    }
 }

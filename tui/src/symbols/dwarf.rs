@@ -17,14 +17,14 @@ use super::elf::Parsed;
 use super::names::Origin;
 use super::{Elf, Frame, Location, Name, debug_file};
 
-type Reader = EndianReader<NativeEndian, Bytes>;
-type Unit<'a> = gimli::UnitRef<'a, Reader>;
+pub type Reader = EndianReader<NativeEndian, Bytes>;
+pub type Unit<'a> = gimli::UnitRef<'a, Reader>;
 
 /// The file and line at each function's entry.
 pub type EntryLines = BTreeMap<u64, (String, u32)>;
 
 pub struct Dwarf {
-    context: Context<Reader>,
+    pub context: Context<Reader>,
     entry_lines: RefCell<HashMap<usize, Rc<EntryLines>>>,
 }
 
@@ -37,7 +37,7 @@ impl Dwarf {
         Ok(Dwarf { context: Context::from_dwarf(dwarf)?, entry_lines: RefCell::default() })
     }
 
-    fn unit(&self, address: u64) -> Result<Unit<'_>> {
+    pub fn unit(&self, address: u64) -> Result<Unit<'_>> {
         finish(self.context.find_dwarf_and_unit(address)).context("no unit holds the address")
     }
 
@@ -96,25 +96,6 @@ impl Dwarf {
         self.entry_lines.borrow_mut().insert(table, entries.clone());
         Ok(entries)
     }
-
-    /// GCC gives many of its calls into libgomp no line of their own, so several can follow in one
-    /// line-table row. This is the call's position in its row, which is equal in unrolled copies.
-    pub fn loose_call_rank(&self, call: u64) -> Result<u64> {
-        let unit = self.unit(call)?;
-        let producer = string(unit, unit.entries_tree(None)?.root()?.entry(), gimli::DW_AT_producer);
-        if !producer.is_some_and(|producer| producer.starts_with("GNU")) {
-            return Ok(0);
-        }
-        let (row_start, ..) = self.context.find_location_range(call, call + 1)?.next().context("no row")?;
-        let (mut frames, mut function) = (finish(self.context.find_frames(call))?, None);
-        while let Some(frame) = frames.next()? {
-            function = frame.dw_die_offset;
-        }
-        let returns = return_addresses(unit, function.context("no function")?)?;
-        // Unoptimised code lists no calls, and has no copies either.
-        let earlier = returns.iter().filter(|&&address| row_start < address && address <= call).count();
-        Ok(if returns.is_empty() { call - row_start } else { earlier as u64 })
-    }
 }
 
 fn sections(
@@ -134,7 +115,7 @@ fn sections(
 }
 
 /// Completes a look-up, loading the `.dwo` files of `-gsplit-dwarf` that it asks for.
-fn finish<L: LookupContinuation<Buf = Reader>>(mut lookup: LookupResult<L>) -> L::Output {
+pub fn finish<L: LookupContinuation<Buf = Reader>>(mut lookup: LookupResult<L>) -> L::Output {
     loop {
         match lookup {
             LookupResult::Output(output) => return output,
@@ -185,25 +166,11 @@ fn declared_line(unit: Unit, mut offset: UnitOffset) -> Option<u32> {
     None
 }
 
-fn return_addresses(unit: Unit, function: UnitOffset) -> Result<Vec<u64>> {
-    let (mut entries, mut depth, mut addresses) = (unit.entries_at_offset(function)?, 0, Vec::new());
-    entries.next_dfs()?;
-    while let Some((step, entry)) = entries.next_dfs()? {
-        depth += step;
-        let attribute = match entry.tag() {
-            _ if depth <= 0 => break,
-            gimli::DW_TAG_call_site => gimli::DW_AT_call_return_pc,
-            gimli::DW_TAG_GNU_call_site => gimli::DW_AT_low_pc,
-            _ => continue,
-        };
-        if let Some(value) = entry.attr_value(attribute)? {
-            addresses.extend(unit.attr_address(value)?);
-        }
-    }
-    Ok(addresses)
-}
-
-fn string(unit: Unit, entry: &gimli::DebuggingInformationEntry<Reader>, name: gimli::DwAt) -> Option<String> {
+pub fn string(
+    unit: Unit,
+    entry: &gimli::DebuggingInformationEntry<Reader>,
+    name: gimli::DwAt,
+) -> Option<String> {
     text(&unit.attr_string(entry.attr_value(name).ok()??).ok()?)
 }
 

@@ -5,7 +5,9 @@ mod bytes;
 mod debug_file;
 mod dwarf;
 mod elf;
+mod hint;
 mod inspect;
+mod loose;
 mod names;
 
 use std::collections::HashMap;
@@ -19,6 +21,7 @@ use omptop_shared::snapshot::Module;
 use binary::Binary;
 pub use dwarf::tidy;
 use elf::Elf;
+pub use hint::Hint;
 pub use inspect::{Inspection, inspect};
 pub use names::{Name, Origin};
 
@@ -54,8 +57,8 @@ pub struct Location {
     /// `module+0xoffset`.
     pub label: String,
     pub built_unix_s: Option<u64>,
-    /// Why there is no line, and the cure.
-    pub hint: Option<Arc<str>>,
+    /// Why there is no line.
+    pub hint: Option<Hint>,
 }
 
 impl Location {

@@ -24,6 +24,15 @@ impl Ident<'_> {
         let (column, line) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
         Some(Ident { function: fields.next()?, file: fields.next()?, line, column }).filter(|_| line > 0)
     }
+
+    fn path(&self, location: Option<&Location>) -> Option<String> {
+        // flang 19 notes its module, `FIRModule`, in place of the file.
+        if Path::new(self.file).extension().is_none() {
+            return location?.innermost().file.clone();
+        }
+        let folder = location.and_then(|location| location.build_folder.as_deref()).unwrap_or("");
+        Some(tidy(&Path::new(folder).join(self.file).to_string_lossy()))
+    }
 }
 
 impl Mapper<'_> {
@@ -48,8 +57,7 @@ impl Mapper<'_> {
         let body = outlined.as_ref().map_or(0, |outlined| outlined.twin);
         match (ident, location) {
             (Some(ident), _) => {
-                let folder = location.and_then(|location| location.build_folder.as_deref()).unwrap_or("");
-                place.file = Some(tidy(&Path::new(folder).join(ident.file).to_string_lossy()));
+                place.file = ident.path(location);
                 (place.line, place.discriminator) = (Some(ident.line), discriminator(ident.column, body));
             }
             (None, Some(location)) => {

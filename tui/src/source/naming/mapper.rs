@@ -7,7 +7,7 @@ use omptop_shared::snapshot::{Address, Catalog, Node};
 
 use super::tree::{ROOT, Tree};
 use crate::profile::{Kind, Place};
-use crate::symbols::{Location, ModuleId, Probe, Symbols};
+use crate::symbols::{Hint, Location, ModuleId, Probe, Symbols};
 
 #[derive(Clone, Copy)]
 pub struct Target {
@@ -33,7 +33,7 @@ pub struct Mapper<'a> {
     pub targets: &'a mut Vec<Target>,
     pub tree: &'a mut Tree,
     pub symbols: &'a mut Symbols,
-    pub hints: &'a mut BTreeSet<Arc<str>>,
+    pub hints: &'a mut BTreeSet<Hint>,
 }
 
 impl Mapper<'_> {

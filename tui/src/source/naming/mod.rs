@@ -8,13 +8,12 @@ mod numbers;
 mod tree;
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 use std::time::Instant;
 
 use omptop_shared::snapshot::{Catalog, Identity, Snapshot};
 
 use crate::profile::{Cell, ProcessId, Profile, RowId};
-use crate::symbols::{ModuleId, Probe, Symbols};
+use crate::symbols::{Hint, ModuleId, Probe, Symbols};
 use mapper::{Mapper, Target};
 use tree::Tree;
 
@@ -31,7 +30,7 @@ pub struct Namer {
     symbols: Symbols,
     tree: Tree,
     processes: HashMap<ProcessId, Mapping>,
-    hints: BTreeSet<Arc<str>>,
+    hints: BTreeSet<Hint>,
     /// Some nodes were mapped while names were still to come.
     provisional: bool,
     /// The memory of an earlier profile's cells. Fresh pages would cost more than filling them does.

@@ -9,7 +9,7 @@ use super::constructs::function;
 use super::mapper::Target;
 use super::{Namer, Reading};
 use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Thread};
-use crate::symbols::Probe;
+use crate::symbols::{Hint, Probe};
 
 const DROPPED: &str =
     "A limit was reached, so some visits were dropped. Their time counts in the rows above them.";
@@ -32,7 +32,7 @@ impl Namer {
             profile.warnings.extend(warnings(reading.whole));
         }
         self.add_spots(&mut profile.rows, readings);
-        profile.warnings.extend(self.hints.iter().map(|hint| hint.to_string()));
+        profile.warnings.extend(Hint::warnings(&self.hints));
         let mut seen = std::collections::HashSet::new();
         profile.warnings.retain(|warning| seen.insert(warning.clone()));
         if let Some(first) = profile.processes.first() {

@@ -48,10 +48,7 @@ impl Tree {
 
     /// Gives a function or region its line, which plays no part in its identity, if it has none yet.
     pub fn annotate(&mut self, row: u32, from: Place) {
-        let place = &mut self.rows[row as usize].place;
-        if place.line.is_none() && from.line.is_some() {
-            (place.file, place.line, place.built_unix_s) = (from.file, from.line, from.built_unix_s);
-        }
+        self.rows[row as usize].place.complete(&from);
     }
 
     /// The name of the function whose code is running in `row`.
@@ -67,7 +64,7 @@ fn row(id: RowId, parent: Option<u32>, place: Place) -> Row {
 
 /// The part of a place that makes a row. A file's folder can differ between the builds that two hosts run.
 fn identity(place: &Place) -> Place {
-    let file = place.file.as_deref().and_then(|file| file.rsplit('/').next()).map(str::to_owned);
+    let file = place.file_name().map(str::to_owned);
     match place.kind {
         Kind::Region => Place::new(place.kind, &place.name),
         Kind::Function => Place { file, ..Place::new(place.kind, &place.name) },

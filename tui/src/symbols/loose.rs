@@ -1,0 +1,116 @@
+//! GCC gives many of its calls into libgomp no place of their own. Such a loose call seems to have the line of
+//! the code before it, and to lie in whatever was inlined there.
+
+use anyhow::{Context as _, Result};
+use gimli::{AttributeValue, UnitOffset};
+
+use super::dwarf::{Dwarf, Unit, finish, string};
+use super::{Frame, Location};
+
+/// How many line-table rows of one line are searched through, in each direction.
+const FARTHEST_ROW: usize = 8;
+
+struct CallSite {
+    return_address: u64,
+    callee: Option<UnitOffset>,
+    /// How many inlined functions are known to hold it. A loose call has none.
+    inlined: usize,
+}
+
+impl Dwarf {
+    /// Takes from `location` the inlined frames that the call only trails, and tells it from its row's others.
+    pub fn place_call(&self, call: u64, symbol: Option<&str>, location: &mut Location) -> Result<()> {
+        let unit = self.unit(call)?;
+        let producer = string(unit, unit.entries_tree(None)?.root()?.entry(), gimli::DW_AT_producer);
+        if !producer.is_some_and(|producer| producer.starts_with("GNU")) {
+            return Ok(());
+        }
+        let (row_start, line) = self.row_at(call).context("no row")?;
+        let scopes = self.scopes(call);
+        let sites = call_sites(unit, *scopes.first().context("no function")?)?;
+        // The position in the row is equal in unrolled copies. Unoptimised code lists no calls, and has no copies.
+        let earlier = sites.iter().filter(|site| (row_start + 1..=call).contains(&site.return_address));
+        location.twin = if sites.is_empty() { call - row_start } else { earlier.count() as u64 };
+
+        let Some(site) = sites.iter().find(|site| site.return_address == call + 1) else { return Ok(()) };
+        let callee =
+            site.callee.and_then(|at| string(unit, &unit.entry(at).ok()?, gimli::DW_AT_linkage_name));
+        let callee = callee.as_deref().and_then(|name| name.strip_prefix("GOMP_")).unwrap_or("");
+        let opens = callee.starts_with("loop") || callee.starts_with("sections");
+        if !opens && !callee.starts_with("barrier") {
+            return Ok(());
+        }
+
+        // The line can outlast the inlined code that it came from.
+        let before = |&(start, _): &(u64, Line)| self.row_at(start.checked_sub(1)?);
+        let inlined_before = std::iter::successors(Some((row_start, line)), before)
+            .take(FARTHEST_ROW)
+            .take_while(|(_, other)| *other == line)
+            .find(|&(start, _)| {
+                self.scopes(start).strip_prefix(&scopes[..]).is_some_and(|more| !more.is_empty())
+            });
+        if let Some((start, _)) = inlined_before {
+            self.describe(start, symbol, location)?;
+        }
+
+        // What holds a construct goes on after its start. It may well end with its barrier, though, so there
+        // only another file's functions are taken for bystanders.
+        let mut rows = self.context.find_location_range(call, u64::MAX)?.take(FARTHEST_ROW);
+        let next = rows.find(|(.., at)| (at.file, at.line) != line).map(|(start, ..)| self.scopes(start));
+        let going_on = scopes.iter().zip(next.unwrap_or_default()).take_while(|(one, other)| *one == other);
+        let certain = going_on.count().max(1 + site.inlined).min(scopes.len());
+        let doubtful = location.frames.get(certain - 1..scopes.len()).unwrap_or_default();
+        let likely = if opens { 0 } else { in_first_file(doubtful).saturating_sub(1) };
+        location.frames.truncate(certain + likely);
+        Ok(())
+    }
+
+    /// The start and line of the line-table row that holds `address`.
+    fn row_at(&self, address: u64) -> Option<(u64, Line<'_>)> {
+        let (start, _, at) = self.context.find_location_range(address, address + 1).ok()?.next()?;
+        Some((start, (at.file, at.line)))
+    }
+
+    /// The entries of the function at `address`, and then of those inlined into it.
+    fn scopes(&self, address: u64) -> Vec<UnitOffset> {
+        let Ok(mut frames) = finish(self.context.find_frames(address)) else { return Vec::new() };
+        let mut scopes = Vec::from_iter(std::iter::from_fn(|| frames.next().ok()??.dw_die_offset));
+        scopes.reverse();
+        scopes
+    }
+}
+
+type Line<'a> = (Option<&'a str>, Option<u32>);
+
+fn in_first_file(frames: &[Frame]) -> usize {
+    frames.iter().take_while(|frame| frame.file == frames[0].file).count()
+}
+
+fn call_sites(unit: Unit, function: UnitOffset) -> Result<Vec<CallSite>> {
+    let (mut entries, mut sites) = (unit.entries_at_offset(function)?, Vec::new());
+    let (mut depth, mut inlined_at) = (0, Vec::new());
+    entries.next_dfs()?;
+    while let Some((step, entry)) = entries.next_dfs()? {
+        depth += step;
+        inlined_at.retain(|&outer| outer < depth);
+        let (address, origin) = match entry.tag() {
+            _ if depth <= 0 => break,
+            gimli::DW_TAG_call_site => (gimli::DW_AT_call_return_pc, gimli::DW_AT_call_origin),
+            gimli::DW_TAG_GNU_call_site => (gimli::DW_AT_low_pc, gimli::DW_AT_abstract_origin),
+            tag => {
+                inlined_at.extend((tag == gimli::DW_TAG_inlined_subroutine).then_some(depth));
+                continue;
+            }
+        };
+        let callee = match entry.attr_value(origin)? {
+            Some(AttributeValue::UnitRef(callee)) => Some(callee),
+            _ => None,
+        };
+        if let Some(value) = entry.attr_value(address)?
+            && let Some(return_address) = unit.attr_address(value)?
+        {
+            sites.push(CallSite { return_address, callee, inlined: inlined_at.len() });
+        }
+    }
+    Ok(sites)
+}
