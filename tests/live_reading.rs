@@ -159,7 +159,7 @@ fn a_damaged_segment_gives_an_error_or_a_sound_tree() {
                 .threads
                 .iter()
                 .flat_map(|thread| &thread.counters)
-                .all(|&(node, _)| (node as usize) < nodes.len())
+                .all(|(node, _)| (node as usize) < nodes.len())
         );
     }
     assert!(refused > rounds / 20, "only {refused} refused");

@@ -9,6 +9,7 @@ pub mod job;
 mod kind;
 pub mod layout;
 mod memory;
+pub mod packed;
 mod printable;
 pub mod reader;
 pub mod samples;
@@ -16,7 +17,7 @@ pub mod snapshot;
 pub mod spread;
 pub mod timer_table;
 pub mod timers;
-mod window;
+pub mod window;
 pub mod writer;
 
 /// The model checker's test compiles `timers` against its own atomics.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::packed::Packed;
 use crate::{Kind, Phase};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -132,7 +133,7 @@ pub struct Thread {
     /// Visits that no node counts, because a limit was reached.
     pub dropped: u64,
     /// By node, in the order of the nodes.
-    pub counters: Vec<(u32, Counters)>,
+    pub counters: Packed,
 }
 
 /// What one thread did in one node, without the node's children.
@@ -149,26 +150,32 @@ pub struct Counters {
 }
 
 impl Counters {
+    #[inline]
     pub fn self_ns(&self) -> u64 {
         self.phase_ns.iter().fold(0, |sum, &ns| sum.saturating_add(ns))
     }
 
+    #[inline]
     pub fn ns(&self, phase: Phase) -> u64 {
         self.phase_ns[phase as usize]
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.visits == 0 && self.self_ns() == 0
     }
 
+    #[inline]
     pub fn add(&mut self, other: &Counters) {
         self.combine(other, u64::saturating_add);
     }
 
+    #[inline]
     pub fn subtract(&mut self, earlier: &Counters) {
         self.combine(earlier, u64::saturating_sub);
     }
 
+    #[inline]
     fn combine(&mut self, other: &Counters, operation: impl Fn(u64, u64) -> u64) {
         self.visits = operation(self.visits, other.visits);
         self.phase_ns = std::array::from_fn(|phase| operation(self.phase_ns[phase], other.phase_ns[phase]));

@@ -49,7 +49,7 @@ impl<'a> TimerTable<'a> {
         let mut table = TimerTable::new(nodes, vec![snapshot.threads.len() as u64]);
         for thread in &snapshot.threads {
             for (node, counters) in &thread.counters {
-                table.add(*node as usize, 0, thread.number, counters.self_ns());
+                table.add(node as usize, 0, thread.number, counters.self_ns());
             }
         }
         table

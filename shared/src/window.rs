@@ -1,29 +1,78 @@
-//! The difference between two snapshots of one process.
+//! The difference between two snapshots of one process. It is worked out as it is read, and never copied.
 
 use std::collections::BTreeMap;
 
-use crate::snapshot::{Sample, Snapshot, Thread};
+use crate::packed::Unpacker;
+use crate::snapshot::{Counters, Sample, Snapshot, Thread};
 
-impl Snapshot {
-    /// What has happened after `earlier`. If the program has reset its counters in between, all since then.
-    #[must_use]
-    pub fn since(mut self, earlier: &Snapshot) -> Snapshot {
-        if self.resets != earlier.resets {
-            return self;
-        }
-        self.elapsed_ns = self.elapsed_ns.saturating_sub(earlier.elapsed_ns);
-        for thread in &mut self.threads {
-            if let Some(before) = same_thread(thread, &earlier.threads) {
-                subtract(thread, before);
+/// A process's whole run, and the point from which it counts.
+#[derive(Clone, Copy)]
+pub struct Interval<'a> {
+    pub whole: &'a Snapshot,
+    start: Option<&'a Snapshot>,
+}
+
+/// One thread's part of an interval.
+pub struct ThreadInterval<'a> {
+    pub whole: &'a Thread,
+    pub life_ns: u64,
+    pub dropped: u64,
+    /// The counters that are still to be taken, now and at the start.
+    later: Unpacker<'a>,
+    earlier: Unpacker<'a>,
+}
+
+impl<'a> Interval<'a> {
+    /// What has happened after `start`. If the program has reset its counters in between, all since then.
+    pub fn new(whole: &'a Snapshot, start: Option<&'a Snapshot>) -> Self {
+        Interval { whole, start: start.filter(|start| start.resets == whole.resets) }
+    }
+
+    pub fn elapsed_ns(self) -> u64 {
+        self.whole.elapsed_ns.saturating_sub(self.start.map_or(0, |start| start.elapsed_ns))
+    }
+
+    pub fn threads(self) -> impl Iterator<Item = ThreadInterval<'a>> {
+        self.whole.threads.iter().map(move |whole| {
+            let before = self.start.and_then(|start| same_thread(whole, &start.threads));
+            ThreadInterval {
+                whole,
+                life_ns: whole.life_ns.saturating_sub(before.map_or(0, |before| before.life_ns)),
+                dropped: whole.dropped.saturating_sub(before.map_or(0, |before| before.dropped)),
+                later: whole.counters.iter(),
+                earlier: before.map(|before| before.counters.iter()).unwrap_or_default(),
             }
+        })
+    }
+
+    pub fn samples(self) -> impl Iterator<Item = Sample> {
+        let earlier = self.start.map_or(&[][..], |start| &start.samples);
+        self.whole.samples.iter().filter_map(move |&sample| {
+            let found = earlier.binary_search_by_key(&(sample.node, sample.address), |s| (s.node, s.address));
+            let count = sample.count.saturating_sub(found.map_or(0, |index| earlier[index].count));
+            (count > 0).then_some(Sample { count, ..sample })
+        })
+    }
+}
+
+impl ThreadInterval<'_> {
+    /// Goes on through the nodes up to `last`, and hands out each that the whole run has counted in.
+    #[inline]
+    pub fn take_counters(&mut self, last: u32, mut each: impl FnMut(u32, Counters)) {
+        let (mut later, mut earlier) = (self.later, self.earlier);
+        while let Some((node, mut counters)) = later.next_up_to(last) {
+            if counters.is_empty() {
+                continue;
+            }
+            while let Some((other, then)) = earlier.next_up_to(node) {
+                if other == node {
+                    counters.subtract(&then);
+                    break;
+                }
+            }
+            each(node, counters);
         }
-        for sample in &mut self.samples {
-            let found =
-                earlier.samples.binary_search_by_key(&(sample.node, sample.address), |s| (s.node, s.address));
-            sample.count = sample.count.saturating_sub(found.map_or(0, |index| earlier.samples[index].count));
-        }
-        self.samples.retain(|sample| sample.count > 0);
-        self
+        (self.later, self.earlier) = (later, earlier);
     }
 }
 
@@ -31,18 +80,6 @@ impl Snapshot {
 fn same_thread<'a>(thread: &Thread, earlier: &'a [Thread]) -> Option<&'a Thread> {
     let key = |thread: &Thread| (thread.outsider, thread.outsider.unwrap_or(thread.number));
     earlier.binary_search_by_key(&key(thread), key).ok().map(|index| &earlier[index])
-}
-
-fn subtract(thread: &mut Thread, before: &Thread) {
-    thread.life_ns = thread.life_ns.saturating_sub(before.life_ns);
-    thread.dropped = thread.dropped.saturating_sub(before.dropped);
-    let mut earlier = before.counters.iter().peekable();
-    for (node, counters) in &mut thread.counters {
-        while earlier.next_if(|(other, _)| other < node).is_some() {}
-        if let Some((_, then)) = earlier.next_if(|(other, _)| other == node) {
-            counters.subtract(then);
-        }
-    }
 }
 
 /// One sample for each node and address, in their order.

@@ -4,7 +4,7 @@ mod generated;
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
-use std::{env, fs, io, thread};
+use std::{env, io, thread};
 
 use omptop::analysis::Scope;
 use omptop::source::cluster::{Cluster, Route, relay};
@@ -21,7 +21,7 @@ fn main() {
         && role == "relay"
     {
         let first = index.parse::<u32>().unwrap() * RANKS_PER_RELAY;
-        let job = |_: &str| generated::job(first..first + RANKS_PER_RELAY, THREADS, ROWS);
+        let job = |_: &str| generated::job(first..first + RANKS_PER_RELAY, THREADS, ROWS).0;
         return relay::serve(io::stdin().lock(), io::stdout().lock(), job).unwrap();
     }
     println!(
@@ -75,17 +75,11 @@ fn measure(cluster: &mut Cluster, relays: u32, detailed: usize) {
         ((cluster.received_bytes() - bytes) as f64 / 1e3 / refreshes, (cpu_ms() - cpu) / refreshes);
     println!(
         "{relays:6} {ranks:6} {detailed:15} {kilobytes:15.0} {cpu:14.0} {wall:8.0} {:15}",
-        peak_megabytes()
+        generated::peak_megabytes()
     );
 }
 
 fn cpu_ms() -> f64 {
     let time = clock_gettime(ClockId::ProcessCPUTime);
     time.tv_sec as f64 * 1e3 + time.tv_nsec as f64 / 1e6
-}
-
-fn peak_megabytes() -> u64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1000
 }

@@ -8,6 +8,7 @@ use crate::Phase;
 use crate::clock::Scale;
 use crate::layout::{Block, Cell, Lane, UNNUMBERED};
 use crate::memory::Memory;
+use crate::packed::Packed;
 use crate::samples::SampleTable;
 use crate::snapshot::{Counters, Sample, Thread};
 use crate::timers::Timer;
@@ -31,8 +32,20 @@ pub(super) struct LaneReading {
     pub samples: Vec<Sample>,
 }
 
+/// Memory that serves all lanes in turn, and so stays in the cache.
+#[derive(Default)]
+pub(super) struct Scratch {
+    counters: Vec<(u32, Counters)>,
+    words: Vec<u32>,
+}
+
 impl Instant<'_> {
-    pub fn read(&self, lane: &Lane, budget: &mut usize) -> Result<LaneReading, ReadError> {
+    pub fn read(
+        &self,
+        lane: &Lane,
+        budget: &mut usize,
+        scratch: &mut Scratch,
+    ) -> Result<LaneReading, ReadError> {
         let offset = |address: u64| address.checked_sub(self.base);
         // A thread clears its counters at its first event after a reset, which may be long in coming.
         let is_cleared = lane.resets.load(Acquire) == self.resets;
@@ -41,15 +54,18 @@ impl Instant<'_> {
         let running = offset(sighting.running).and_then(|offset| self.timer_at(offset));
 
         let blocks = chain(self.memory, &lane.first_block, |block: &Block| &block.next, budget)?;
-        let mut counters = Vec::new();
+        let Scratch { counters, words } = scratch;
+        counters.clear();
         if is_cleared {
-            counters.reserve(blocks.len() * 31);
-            counters.extend(
-                blocks.iter().flat_map(|block| &block.cells).filter_map(|cell| self.counters(lane, cell)),
-            );
-            counters.sort_unstable_by_key(|&(node, _)| node);
-            if counters.windows(2).any(|pair| pair[0].0 == pair[1].0) {
-                return Err(ReadError::Damaged("a node counted twice"));
+            for block in &blocks {
+                counters.extend(block.cells.iter().filter_map(|cell| self.counters(lane, cell)));
+            }
+            let rises = |counters: &[(u32, Counters)]| counters.is_sorted_by(|one, next| one.0 < next.0);
+            if !rises(counters) {
+                counters.sort_unstable_by_key(|&(node, _)| node);
+                if !rises(counters) {
+                    return Err(ReadError::Damaged("a node counted twice"));
+                }
             }
         } else {
             counters.extend(running.map(|(node, _)| (node, Counters::default())));
@@ -77,7 +93,7 @@ impl Instant<'_> {
                 .scale
                 .ns(self.now.saturating_sub(sighting.parked.map_or(sighting.since, |(end, _)| end))),
             dropped: if is_cleared { lane.dropped.get() } else { 0 },
-            counters,
+            counters: Packed::new(counters, words),
             ..Thread::default()
         };
         Ok(LaneReading {
@@ -100,8 +116,8 @@ impl Instant<'_> {
     #[inline]
     fn counters(&self, lane: &Lane, cell: &Cell) -> Option<(u32, Counters)> {
         let node = self.catalog.node(cell.node()?)?;
-        let phase_ns =
-            cell.timers.each_ref().map(|timer| self.scale.ns(timer.read(&lane.position, self.now)));
+        let ns = |phase: usize| self.scale.ns(cell.timers[phase].read(&lane.position, self.now));
+        let phase_ns = [ns(0), ns(1), ns(2), ns(3)];
         Some((
             node,
             Counters {

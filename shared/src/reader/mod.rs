@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use memmap2::MmapRaw;
 
 use self::catalog::CatalogReader;
-use self::lane::{Instant, LaneReading};
+use self::lane::{Instant, LaneReading, Scratch};
 use crate::clock::{Clock, Reading, Scale};
 use crate::discovery;
 use crate::layout::{Header, Lane, MAGIC, MAX_BYTES, VERSION};
@@ -242,8 +242,11 @@ impl Decoder {
         let base = header.base.load(Relaxed);
         let instant =
             Instant { memory, base, now, resets, reset_at, scale: self.scale, catalog: &self.catalog };
-        let mut readings: Vec<LaneReading> =
-            lanes.iter().map(|lane| instant.read(lane, &mut budget)).collect::<Result<_, _>>()?;
+        let mut scratch = Scratch::default();
+        let mut readings: Vec<LaneReading> = lanes
+            .iter()
+            .map(|lane| instant.read(lane, &mut budget, &mut scratch))
+            .collect::<Result<_, _>>()?;
 
         let mut identity = self.catalog.identity.clone();
         identity.rank = header.rank.load(Relaxed).checked_sub(1).map(|rank| rank as u32).or(identity.rank);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use super::lane::LaneReading;
+use crate::packed::Packed;
 use crate::snapshot::{Counters, Thread};
 
 pub(super) fn threads(lanes: Vec<LaneReading>) -> Vec<Thread> {
@@ -14,7 +15,7 @@ pub(super) fn threads(lanes: Vec<LaneReading>) -> Vec<Thread> {
             Some(Entry::Occupied(mut first)) => absorb(first.get_mut(), lane),
             Some(Entry::Vacant(free)) => drop(free.insert(lane)),
             // A runtime's helper threads are not the program's until they work for it.
-            None if lane.thread.counters.is_empty() => {}
+            None if lane.thread.counters.iter().next().is_none() => {}
             None => {
                 lane.thread.outsider = Some(index);
                 others.push(lane);
@@ -33,18 +34,17 @@ fn absorb(first: &mut LaneReading, mut later: LaneReading) {
         std::mem::swap(&mut first.thread, &mut later.thread);
     }
     first.thread.dropped = first.thread.dropped.saturating_add(later.thread.dropped);
-    first.thread.counters.append(&mut later.thread.counters);
-}
-
-fn finish(number: u32, lane: LaneReading) -> Thread {
-    let mut thread =
-        Thread { number, life_ns: lane.lived.end.saturating_sub(lane.lived.start), ..lane.thread };
-    thread.counters.sort_by_key(|&(node, _)| node);
-    thread.counters.dedup_by(|(node, counters): &mut (u32, Counters), (kept_node, kept)| {
+    let mut counters = Vec::from_iter(first.thread.counters.iter().chain(&later.thread.counters));
+    counters.sort_by_key(|&(node, _)| node);
+    counters.dedup_by(|(node, counters): &mut (u32, Counters), (kept_node, kept)| {
         if node == kept_node {
             kept.add(counters);
         }
         node == kept_node
     });
-    thread
+    first.thread.counters = Packed::new(&counters, &mut Vec::new());
+}
+
+fn finish(number: u32, lane: LaneReading) -> Thread {
+    Thread { number, life_ns: lane.lived.end.saturating_sub(lane.lived.start), ..lane.thread }
 }

@@ -5,17 +5,20 @@ use std::fs;
 use omptop::source::job::Job;
 use omptop_shared::clock::{Clock, Reading};
 use omptop_shared::entry::Entry;
+use omptop_shared::layout::Cell;
 use omptop_shared::snapshot::{Identity, Node};
 use omptop_shared::writer::Writer;
 use omptop_shared::{Kind, job};
 
-/// A running job of these ranks. Its segments have no name any more, so they end with this process.
-pub fn job(ranks: std::ops::Range<u32>, threads: u32, rows: u32) -> Job {
-    let writers: Vec<_> = ranks.map(|rank| segment(rank, threads, rows)).collect();
+/// A running job of these ranks, and its cells.
+/// Its segments have no name any more, so they end with this process.
+pub fn job(ranks: std::ops::Range<u32>, threads: u32, rows: u32) -> (Job, Vec<&'static Cell>) {
+    let mut cells = Vec::new();
+    let writers: Vec<_> = ranks.map(|rank| segment(rank, threads, rows, &mut cells)).collect();
     let mut job = Job::named(job::process_id(std::process::id()));
     job.scan();
     writers.iter().for_each(|writer| fs::remove_file(writer.path()).unwrap());
-    job
+    (job, cells)
 }
 
 /// The median of a few measurements.
@@ -25,7 +28,13 @@ pub fn median(mut measure: impl FnMut() -> f64) -> f64 {
     values[values.len() / 2]
 }
 
-fn segment(rank: u32, threads: u32, rows: u32) -> &'static Writer {
+pub fn peak_megabytes() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1000
+}
+
+fn segment(rank: u32, threads: u32, rows: u32, cells: &mut Vec<&'static Cell>) -> &'static Writer {
     let identity = Identity {
         rank: Some(rank),
         job: job::process_id(std::process::id()),
@@ -44,6 +53,7 @@ fn segment(rank: u32, threads: u32, rows: u32) -> &'static Writer {
         let mut running = idle;
         for index in 1..rows {
             let cell = lane.new_cell(index).expect("/dev/shm is too small");
+            cells.push(cell);
             cell.visits.add(random.u64(1..100_000));
             for timer in cell.timers[..2].iter().chain([idle]) {
                 lane.lane.position.switch(running, timer, now);

@@ -6,6 +6,7 @@ use omptop_shared::spread::mean;
 
 use super::row::hottest;
 use super::sums::{Sums, absent_ns, add_values};
+use super::team::Span;
 use super::{
     Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadSummary, ThreadValues, by_process,
     flat, outline,
@@ -102,7 +103,18 @@ impl Pass<'_> {
             let Some(team) = self.rows[index].team else { continue };
             let mut members = std::mem::take(&mut self.rows[team].members);
             if members.len() < all_threads as u64 {
-                members.add(self.cells[index].iter().map(|cell| self.who(cell)));
+                match self.cells[index] {
+                    // The usual full team needs no look at the cells between, which are not yet in the cache.
+                    cells @ [first, .., last]
+                        if first.process == last.process
+                            && (last.thread - first.thread) as usize == cells.len() - 1 =>
+                    {
+                        let process = self.who(first).process;
+                        members.0.push(Span { process, first: first.thread, last: last.thread });
+                        members.tidy();
+                    }
+                    cells => members.add(cells.iter().map(|cell| self.who(cell))),
+                }
             }
             self.rows[team].members = members;
         }

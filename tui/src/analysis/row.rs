@@ -78,8 +78,11 @@ impl ThreadValues {
 }
 
 /// Splits values that are in the order of their threads into those of each process. No part is empty.
-pub fn by_process(values: &[ThreadValues]) -> impl Iterator<Item = &[ThreadValues]> {
-    values.chunk_by(|one, next| one.who.process == next.who.process)
+pub fn by_process(mut values: &[ThreadValues]) -> impl Iterator<Item = &[ThreadValues]> {
+    std::iter::from_fn(move || {
+        let process = values.first()?.who.process;
+        values.split_off(..values.partition_point(|value| value.who.process == process))
+    })
 }
 
 /// What a row counts besides visits.

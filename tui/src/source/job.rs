@@ -11,8 +11,9 @@ use omptop_shared::clock;
 use omptop_shared::discovery::{FOLDER, segments_in};
 use omptop_shared::reader::{ReadError, Segment};
 use omptop_shared::snapshot::{Identity, Snapshot, State};
+use omptop_shared::window::Interval;
 
-use super::naming::{Namer, Reading};
+use super::naming::Namer;
 use crate::profile::{ProcessId, Profile};
 
 type Filter = Box<dyn Fn(&Identity) -> bool + Send>;
@@ -129,16 +130,9 @@ impl Job {
     pub fn profile(&self, namer: &mut Namer, start: &[Arc<Snapshot>], deadline: Option<Instant>) -> Profile {
         let start: HashMap<ProcessId, &Snapshot> =
             start.iter().map(|at| ((&at.identity).into(), &**at)).collect();
-        let window = |whole: &Snapshot| {
-            Some(whole)
-                .zip(start.get(&(&whole.identity).into()))
-                .map(|(whole, start)| whole.clone().since(start))
-        };
-        let windows: Vec<Option<Snapshot>> = self.snapshots().map(|whole| window(whole)).collect();
-        let readings = self.snapshots().zip(&windows);
-        let readings =
-            readings.map(|(whole, window)| Reading { whole, window: window.as_ref().unwrap_or(whole) });
-        let mut profile = namer.profile(readings.collect(), deadline);
+        let intervals =
+            self.snapshots().map(|whole| Interval::new(whole, start.get(&(&whole.identity).into()).copied()));
+        let mut profile = namer.profile(intervals.collect(), deadline);
         profile.warnings.extend_from_slice(&self.warnings);
         profile
     }

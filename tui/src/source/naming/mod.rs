@@ -11,18 +11,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
 use omptop_shared::snapshot::{Catalog, Identity, Snapshot};
+use omptop_shared::window::Interval;
 
 use crate::profile::{Cell, ProcessId, Profile, RowId};
 use crate::symbols::{Hint, ModuleId, Probe, Symbols};
 use mapper::{Mapper, Target};
 use tree::Tree;
-
-/// One process: its whole run, and the part of it that the profile is to cover.
-#[derive(Clone, Copy)]
-pub struct Reading<'a> {
-    pub whole: &'a Snapshot,
-    pub window: &'a Snapshot,
-}
 
 /// Remembers each node's row, so that a refresh only has to add up counters.
 #[derive(Default)]
@@ -50,9 +44,9 @@ impl Namer {
     }
 
     /// Waits for names until the deadline. Rows that still have none are called `module+offset`.
-    pub fn profile(&mut self, mut readings: Vec<Reading>, deadline: Option<Instant>) -> Profile {
-        readings.sort_by_cached_key(|reading| ProcessId::from(&reading.whole.identity));
-        for Reading { whole, .. } in &readings {
+    pub fn profile(&mut self, mut intervals: Vec<Interval>, deadline: Option<Instant>) -> Profile {
+        intervals.sort_by_cached_key(|interval| ProcessId::from(&interval.whole.identity));
+        for Interval { whole, .. } in &intervals {
             let mut mapper = self.mapper(&whole.identity, &whole.catalog);
             mapper.ask_for_new_nodes();
             for address in whole.samples.iter().filter_map(|sample| sample.address) {
@@ -65,10 +59,10 @@ impl Namer {
             self.forget_rows();
         }
         self.provisional = self.symbols.is_loading();
-        for Reading { whole, .. } in &readings {
+        for Interval { whole, .. } in &intervals {
             self.mapper(&whole.identity, &whole.catalog).map_new_nodes();
         }
-        self.fill(&readings)
+        self.fill(&intervals)
     }
 
     pub fn recycle(&mut self, profile: Profile) {

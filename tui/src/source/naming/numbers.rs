@@ -4,41 +4,45 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use omptop_shared::snapshot::{Counters, Snapshot, State};
+use omptop_shared::window::{Interval, ThreadInterval};
 
+use super::Namer;
 use super::constructs::function;
 use super::mapper::Target;
-use super::{Namer, Reading};
+use super::tree::ROOT;
 use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Thread};
 use crate::symbols::{Hint, Probe};
+
+/// Snapshots are by thread and profiles by row. So many nodes' cells stay in the cache while they are regrouped.
+const NODES_AT_ONCE: usize = 32;
 
 const DROPPED: &str =
     "A limit was reached, so some visits were dropped. Their time counts in the rows above them.";
 
 impl Namer {
-    pub(super) fn fill(&mut self, readings: &[Reading]) -> Profile {
+    pub(super) fn fill(&mut self, intervals: &[Interval]) -> Profile {
         let mut profile = Profile { rows: self.tree.rows.clone(), ..Profile::default() };
-        let uses = self.uses(readings);
-        for (row, &uses) in profile.rows.iter_mut().zip(&uses) {
+        for row in &mut profile.rows {
             row.cells = self.spare.remove(&row.id).unwrap_or_default();
             row.cells.clear();
-            row.cells.reserve_exact(uses);
         }
-        for (index, reading) in readings.iter().enumerate() {
-            let targets = self.targets(reading.whole);
-            add_cells(&mut profile.rows, index as u32, reading.window, targets);
-            profile.processes.push(process(reading, &profile.rows, targets));
-            profile.dropped = (reading.window.threads.iter())
-                .fold(profile.dropped, |sum, at| sum.saturating_add(at.dropped));
-            profile.warnings.extend(warnings(reading.whole));
+        let mut used = vec![false; profile.rows.len()];
+        for (index, &interval) in (0..).zip(intervals) {
+            let targets = self.targets(interval.whole);
+            add_cells(&mut profile.rows, &mut used, index, interval, targets);
+            profile.processes.push(process(interval, &profile.rows, targets));
+            profile.dropped =
+                interval.threads().fold(profile.dropped, |sum, at| sum.saturating_add(at.dropped));
+            profile.warnings.extend(warnings(interval.whole));
         }
-        self.add_spots(&mut profile.rows, readings);
+        self.add_spots(&mut profile.rows, intervals);
         profile.warnings.extend(Hint::warnings(&self.hints));
         let mut seen = std::collections::HashSet::new();
         profile.warnings.retain(|warning| seen.insert(warning.clone()));
         if let Some(first) = profile.processes.first() {
             profile.rows[0].place.name = first.identity.program.clone();
         }
-        drop_unused(&mut profile.rows, &uses);
+        drop_unused(&mut profile.rows, used);
         profile
     }
 
@@ -46,30 +50,11 @@ impl Namer {
         &self.processes[&ProcessId::from(&snapshot.identity)].targets
     }
 
-    /// How often the whole run refers to each row.
-    fn uses(&self, readings: &[Reading]) -> Vec<usize> {
-        let mut uses = vec![0; self.tree.rows.len()];
-        for Reading { whole, .. } in readings {
-            let targets = self.targets(whole);
-            for thread in &whole.threads {
-                let counted = thread
-                    .counters
-                    .iter()
-                    .filter(|(_, counters)| !counters.is_empty())
-                    .map(|&(node, _)| node);
-                counted
-                    .chain(thread.current.map(|(node, _)| node))
-                    .for_each(|node| uses[targets[node as usize].row as usize] += 1);
-            }
-        }
-        uses
-    }
-
-    fn add_spots(&mut self, rows: &mut [Row], readings: &[Reading]) {
+    fn add_spots(&mut self, rows: &mut [Row], intervals: &[Interval]) {
         let mut spots = BTreeMap::<_, u64>::new();
-        for (process, Reading { whole, window }) in (0..).zip(readings) {
+        for (process, interval @ Interval { whole, .. }) in (0..).zip(intervals) {
             let mapping = &self.processes[&ProcessId::from(&whole.identity)];
-            for sample in window.samples.iter().filter(|sample| sample.count > 0) {
+            for sample in interval.samples() {
                 let spot =
                     sample.address.map_or(("[code in no file]".into(), None, None, false), |address| {
                         let index = address.module as usize;
@@ -92,30 +77,55 @@ impl Namer {
     }
 }
 
-fn add_cells(rows: &mut [Row], process: u32, snapshot: &Snapshot, targets: &[Target]) {
-    for thread in &snapshot.threads {
-        for &(node, mut counters) in &thread.counters {
-            let target = targets[node as usize];
-            if target.time_only {
-                counters = Counters { phase_ns: counters.phase_ns, ..Counters::default() };
-            }
-            let cells = &mut rows[target.row as usize].cells;
-            match cells.last_mut() {
-                _ if counters.is_empty() => {}
-                Some(last) if (last.process, last.thread) == (process, thread.number) => {
-                    last.counters.add(&counters)
+/// Also marks the rows that the whole run refers to.
+fn add_cells(rows: &mut [Row], used: &mut [bool], process: u32, interval: Interval, targets: &[Target]) {
+    let mut threads: Vec<_> = interval.threads().collect();
+    let mut by_node = [const { Vec::new() }; NODES_AT_ONCE];
+    for (first, targets) in (0..).step_by(NODES_AT_ONCE).zip(targets.chunks(NODES_AT_ONCE)) {
+        let mut counted = [false; NODES_AT_ONCE];
+        for part in &mut threads {
+            let thread = part.whole.number;
+            part.take_counters(first + targets.len() as u32 - 1, |node, mut counters| {
+                let index = (node - first) as usize;
+                counted[index] = true;
+                if targets[index].time_only {
+                    counters = Counters { phase_ns: counters.phase_ns, ..Counters::default() };
                 }
-                _ => cells.push(Cell { process, thread: thread.number, counters }),
-            }
+                if !counters.is_empty() {
+                    by_node[index].push(Cell { process, thread, counters });
+                }
+            });
+        }
+        for ((cells, target), counted) in by_node.iter_mut().zip(targets).zip(counted) {
+            used[target.row as usize] |= counted;
+            move_cells(cells, &mut rows[target.row as usize].cells);
+        }
+    }
+    for (node, _) in threads.iter().filter_map(|part| part.whole.current) {
+        used[targets[node as usize].row as usize] = true;
+    }
+}
+
+/// Both lists are in order.
+fn move_cells(from: &mut Vec<Cell>, to: &mut Vec<Cell>) {
+    let owner = |cell: &Cell| (cell.process, cell.thread);
+    if to.last().map(owner) < from.first().map(owner) {
+        return to.append(from);
+    }
+    for cell in from.drain(..) {
+        match to.binary_search_by_key(&owner(&cell), owner) {
+            Ok(index) => to[index].counters.add(&cell.counters),
+            Err(index) => to.insert(index, cell),
         }
     }
 }
 
-fn process(Reading { whole, window }: &Reading, rows: &[Row], targets: &[Target]) -> Process {
-    let threads = window.threads.iter().map(|thread| Thread {
+fn process(interval: Interval, rows: &[Row], targets: &[Target]) -> Process {
+    let whole = interval.whole;
+    let threads = interval.threads().map(|ThreadInterval { whole: thread, life_ns, .. }| Thread {
         number: thread.number,
         tid: thread.tid,
-        life_ns: thread.life_ns,
+        life_ns,
         ended: thread.ended,
         cpus: thread.cpus.clone(),
         current: thread.current.map(|(node, phase)| (rows[targets[node as usize].row as usize].id, phase)),
@@ -125,7 +135,7 @@ fn process(Reading { whole, window }: &Reading, rows: &[Row], targets: &[Target]
         identity: whole.identity.clone(),
         state: whole.state,
         runtimes: whole.catalog.runtimes.clone(),
-        elapsed_ns: window.elapsed_ns,
+        elapsed_ns: interval.elapsed_ns(),
         age_ns: whole.elapsed_ns,
         paused: whole.paused,
         sampling: whole.sampling,
@@ -147,9 +157,8 @@ fn warnings(snapshot: &Snapshot) -> Vec<String> {
 }
 
 /// Keeps the root, the rows that are used and their ancestors.
-fn drop_unused(rows: &mut Vec<Row>, uses: &[usize]) {
-    let mut kept: Vec<bool> =
-        rows.iter().zip(uses).map(|(row, &uses)| uses > 0 || row.parent.is_none()).collect();
+fn drop_unused(rows: &mut Vec<Row>, mut kept: Vec<bool>) {
+    kept[ROOT as usize] = true;
     for (index, row) in rows.iter().enumerate().rev() {
         if let Some(parent) = row.parent {
             kept[parent as usize] |= kept[index];
@@ -160,4 +169,18 @@ fn drop_unused(rows: &mut Vec<Row>, uses: &[usize]) {
         moved_to[index] = rows.len() as u32;
         rows.push(Row { parent: row.parent.map(|parent| moved_to[parent as usize]), ..row });
     }
+}
+
+#[test]
+fn the_cells_of_nodes_that_share_a_row_merge_in_order() {
+    let counters = Counters { visits: 1, ..Counters::default() };
+    let mut row = Vec::new();
+    for threads in [&[1, 3][..], &[], &[3, 4], &[0, 2, 3], &[5]] {
+        move_cells(
+            &mut threads.iter().map(|&thread| Cell { process: 0, thread, counters }).collect(),
+            &mut row,
+        );
+    }
+    let visits = Vec::from_iter(row.iter().map(|cell| (cell.thread, cell.counters.visits)));
+    assert_eq!(visits, [(0, 1), (1, 1), (2, 1), (3, 3), (4, 1), (5, 1)]);
 }
