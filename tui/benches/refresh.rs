@@ -21,7 +21,7 @@ fn main() {
         let mut live = Live::new(job);
         let mut refresh = |window| {
             let scope = Scope { detail: Some(HashSet::new()), ..Scope::default() };
-            let request = Request { scope, window, ..Request::default() };
+            let request = Request { scope, window };
             cells.iter().for_each(|cell| cell.visits.add(1));
             thread::sleep(PAUSE);
             let start = Instant::now();
