@@ -16,5 +16,6 @@ mod names;
 mod offload;
 mod relay;
 mod reports;
+mod sampling;
 pub mod support;
 mod viewer;

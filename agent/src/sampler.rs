@@ -8,6 +8,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use omptop_shared::Phase;
 use omptop_shared::layout::Lane;
 
 use crate::process::{self, Process, lock};
@@ -138,7 +139,10 @@ extern "C" fn on_signal(_: c_int, signal: &libc::siginfo_t, context: *mut c_void
     // SAFETY: the kernel passes a context, and for a timer the value that it was made with.
     let (lane, context) = unsafe { (signal.si_value().sival_ptr, &*context.cast()) };
     if let Some(lane) = writer.lane_at(lane as u64).filter(|_| !writer.control().timeline().is_paused()) {
-        writer.count_sample(lane, arch::interrupted_at(context), loader::unloads());
+        // A thread that is not working is in the runtime, even while that is in the C library.
+        let in_runtime = on_signal as *const () as u64;
+        let place = |phase| if phase == Phase::Work { arch::interrupted_at(context) } else { in_runtime };
+        writer.count_sample(lane, loader::unloads(), place);
     }
     if SAMPLES.fetch_add(1, Relaxed).is_multiple_of(UPKEEP_SAMPLES) {
         NEEDS_UPKEEP.store(true, Relaxed);

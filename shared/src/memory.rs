@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use memmap2::MmapRaw;
 use shared_memory::Shmem;
 
+use crate::Phase;
 use crate::layout::{Block, Cell, EntryHead, Header, Lane};
 use crate::samples::SampleTable;
 use crate::timers::{TeamEnd, Timer};
@@ -55,6 +56,15 @@ impl<'a> Memory<'a> {
 
     pub fn words(self, offset: u64, bytes: u64) -> Option<&'a [AtomicU64]> {
         self.0.get(usize::try_from(offset / 8).ok()?..)?.get(..usize::try_from(bytes.div_ceil(8)).ok()?)
+    }
+
+    /// The node and phase of the timer at `offset`, unless that is a thread's idle timer.
+    pub fn timer_at(self, offset: u64) -> Option<(u64, Phase)> {
+        let within = offset % size_of::<Cell>() as u64;
+        Some((
+            self.at::<Cell>(offset - within)?.node()?,
+            *Phase::ALL.get(within as usize / size_of::<Timer>())?,
+        ))
     }
 
     #[inline]

@@ -11,7 +11,6 @@ use crate::memory::Memory;
 use crate::packed::Packed;
 use crate::samples::SampleTable;
 use crate::snapshot::{Counters, Sample, Thread};
-use crate::timers::Timer;
 
 /// What all lanes of one snapshot have in common.
 pub(super) struct Instant<'a> {
@@ -107,9 +106,8 @@ impl Instant<'_> {
     }
 
     fn timer_at(&self, offset: u64) -> Option<(u32, Phase)> {
-        let within = offset % size_of::<Cell>() as u64;
-        let node = self.catalog.node(self.memory.at::<Cell>(offset - within)?.node()?)?;
-        Some((node, *Phase::ALL.get(within as usize / size_of::<Timer>())?))
+        let (node, phase) = self.memory.timer_at(offset)?;
+        Some((self.catalog.node(node)?, phase))
     }
 
     /// None for an unused cell, and for one whose node is newer than the catalog.

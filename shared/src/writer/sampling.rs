@@ -4,7 +4,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::Writer;
-use crate::layout::{ALIGNMENT, Cell, Lane};
+use crate::Phase;
+use crate::layout::{ALIGNMENT, Lane};
 use crate::samples::{SampleTable, Spot};
 
 const MAX_TABLES: usize = 16;
@@ -25,12 +26,12 @@ impl Writer {
         self.memory.at(address.checked_sub(self.memory.address())?)
     }
 
-    /// Counts a sample for the node that the lane's thread is in. That thread's signal handler may call it.
-    pub fn count_sample(&self, lane: &Lane, program_counter: u64, unloads: u32) {
-        let timer = lane.position.running().wrapping_sub(self.memory.address());
-        let cell = self.memory.at::<Cell>(timer - timer % size_of::<Cell>() as u64);
-        if let Some((node, table)) = cell.and_then(Cell::node).zip(self.sample_tables(lane).last()) {
-            table.count(Spot { node: node as u32, program_counter, unloads });
+    /// Counts a sample for the node that the lane's thread is in, at the address that `place` gives for its
+    /// phase. That thread's signal handler may call it.
+    pub fn count_sample(&self, lane: &Lane, unloads: u32, place: impl FnOnce(Phase) -> u64) {
+        let running = self.memory.timer_at(lane.position.running().wrapping_sub(self.memory.address()));
+        if let Some(((node, phase), table)) = running.zip(self.sample_tables(lane).last()) {
+            table.count(Spot { node: node as u32, program_counter: place(phase), unloads });
         }
     }
 

@@ -44,7 +44,7 @@ pub fn examine(library: &Path) -> Vec<Check> {
         checks.push(Check::fault("callbacks", "none: the runtime started no tool", cure));
         return checks;
     }
-    checks.push(Check::good("callbacks", supported.join(" ")));
+    checks.extend(supported.chunks(4).map(|names| Check::good("callbacks", names.join(" "))));
     if !missing.is_empty() {
         let found = format!("not supported: {}", missing.join(" "));
         checks.push(Check::note(

@@ -1,0 +1,56 @@
+//! The sampler finds the hot functions, and leaves the program's signals and sleeps alone.
+
+use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
+use omptop_shared::reader::Segment;
+use omptop_shared::snapshot::{Sampling, Snapshot};
+
+use crate::support::{Compiler, Lab, Running, eventually, on_both_runtimes, within};
+
+#[test]
+fn samples_show_each_functions_share_and_keep_spinning_apart() {
+    on_both_runtimes(|lab, compiler| {
+        let program = lab.build("sampled.c", compiler);
+        let report = lab
+            .profile_with(&program, &["--sample"], |run| run.arg(&program).env("OMP_WAIT_POLICY", "active"));
+        assert_eq!(report.stdout, "started\n0 0\n");
+        let region = report.one("parallel", "region");
+        let hot = region.json["hot"].as_array().unwrap();
+        let samples = |function: Option<&str>| -> f64 {
+            let spots =
+                hot.iter().filter(|spot| function.is_none_or(|function| spot["function"] == function));
+            spots.map(|spot| spot["samples"].as_f64().unwrap()).sum()
+        };
+        within("share of heavy", samples(Some("heavy")) / samples(None), 0.75, 0.07);
+        assert_eq!(hot[0]["line"], report.line("heavy"));
+        assert!(region.json["runtime_samples"].as_f64().unwrap() > 0.0);
+    });
+}
+
+#[test]
+fn a_program_that_handles_the_signal_is_not_sampled() {
+    let lab = Lab::new();
+    let program = lab.build("sampled.c", Compiler::Gnu);
+    let report = lab.profile_with(&program, &["--sample"], |run| run.arg(&program).arg("handles"));
+    assert_eq!(report.stdout, "started\n0 0\n");
+    assert!(report.warnings().contains("SIGURG"));
+}
+
+#[test]
+fn sampling_is_off_until_a_reader_asks_and_stops_again() {
+    let lab = Lab::new();
+    let mut program = Running::start(&mut lab.preloaded(lab.build("sampled.c", Compiler::Gnu)));
+    program.read_line();
+    let path = segments_in(FOLDER.as_ref()).into_iter().find(|path| pid_of(path) == Some(program.pid()));
+    let mut segment = Segment::open(&path.unwrap()).unwrap();
+    let samples = |snapshot: &Snapshot| snapshot.samples.iter().map(|sample| sample.count).sum::<u64>();
+    let before = segment.snapshot().unwrap();
+    assert_eq!((before.sampling, samples(&before)), (Sampling::Off, 0));
+
+    segment.want_sampling(true).unwrap();
+    let during = eventually("samples", || segment.snapshot().ok().filter(|snapshot| samples(snapshot) >= 20));
+    assert_eq!(during.sampling, Sampling::On);
+    segment.want_sampling(false).unwrap();
+    let stopped_at = samples(&segment.snapshot().unwrap());
+    assert!(program.wait().success());
+    assert!(samples(&segment.snapshot().unwrap()) < stopped_at + 20);
+}
