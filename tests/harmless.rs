@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
-
-use crate::support::{Compiler, Lab, Program, Report, Running, near, on_both_runtimes, output_of, text};
+use crate::support::{
+    Compiler, Lab, Program, Report, Running, near, on_both_runtimes, output_of, segments_of, text,
+};
 
 const BOTH: [Compiler; 2] = [Compiler::Clang, Compiler::Gnu];
 
@@ -72,8 +72,7 @@ fn a_replaced_malloc_may_call_the_agent() {
 #[test]
 fn a_process_that_records_nothing_makes_no_segment_and_a_clean_exit_leaves_none() {
     let lab = Lab::new();
-    let segments =
-        |pid| segments_in(FOLDER.as_ref()).into_iter().filter(|path| pid_of(path) == Some(pid)).count();
+    let segments = |pid| segments_of(pid).len();
     let mut shell = Running::start(lab.preloaded("sh").args(["-c", "echo started; read line"]));
     assert_eq!((shell.read_line().as_str(), segments(shell.pid())), ("started", 0));
 

@@ -6,13 +6,12 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::support::{Compiler, Lab, OMPTOP, Program, Running, eventually, output_of, text};
+use crate::support::{Compiler, Lab, OMPTOP, Program, Running, eventually, output_of, segments_of, text};
 
 fn has_segment(pid: u32) -> bool {
-    segments_in(FOLDER.as_ref()).iter().any(|path| pid_of(path) == Some(pid))
+    !segments_of(pid).is_empty()
 }
 
 /// The launcher of `signals.c`, in a process group of its own, and the program's id.

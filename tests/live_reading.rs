@@ -5,16 +5,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, thread};
 
-use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
+use omptop_shared::discovery::segments_in;
 use omptop_shared::reader::{ReadError, Segment};
 use omptop_shared::snapshot::{Snapshot, State};
 use rustix::process::Signal;
 
-use crate::support::{Compiler, Lab, Running, eventually, near, on_both_runtimes, within};
+use crate::support::{Compiler, Lab, Running, eventually, near, on_both_runtimes, segments_of, within};
 
 fn segment_of(program: &Running) -> PathBuf {
-    let mut own = segments_in(FOLDER.as_ref()).into_iter().filter(|path| pid_of(path) == Some(program.pid()));
-    own.next().unwrap()
+    segments_of(program.pid()).remove(0)
 }
 
 fn churn(lab: &Lab, compiler: Compiler) -> Running {

@@ -1,10 +1,9 @@
 //! The sampler finds the hot functions, and leaves the program's signals and sleeps alone.
 
-use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
 use omptop_shared::reader::Segment;
 use omptop_shared::snapshot::{Sampling, Snapshot};
 
-use crate::support::{Compiler, Lab, Running, eventually, on_both_runtimes, within};
+use crate::support::{Compiler, Lab, Running, eventually, on_both_runtimes, segments_of, within};
 
 #[test]
 fn samples_show_each_functions_share_and_keep_spinning_apart() {
@@ -40,8 +39,7 @@ fn sampling_is_off_until_a_reader_asks_and_stops_again() {
     let lab = Lab::new();
     let mut program = Running::start(&mut lab.preloaded(lab.build("sampled.c", Compiler::Gnu)));
     program.read_line();
-    let path = segments_in(FOLDER.as_ref()).into_iter().find(|path| pid_of(path) == Some(program.pid()));
-    let mut segment = Segment::open(&path.unwrap()).unwrap();
+    let mut segment = Segment::open(&segments_of(program.pid())[0]).unwrap();
     let samples = |snapshot: &Snapshot| snapshot.samples.iter().map(|sample| sample.count).sum::<u64>();
     let before = segment.snapshot().unwrap();
     assert_eq!((before.sampling, samples(&before)), (Sampling::Off, 0));

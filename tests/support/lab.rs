@@ -188,6 +188,11 @@ impl Lab {
     }
 }
 
+/// The segments that a process has in shared memory.
+pub fn segments_of(pid: u32) -> Vec<PathBuf> {
+    segments_in(FOLDER.as_ref()).into_iter().filter(|path| pid_of(path) == Some(pid)).collect()
+}
+
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
@@ -238,7 +243,7 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         self.child.kill().and_then(|()| self.child.wait()).ok();
-        for segment in segments_in(FOLDER.as_ref()).iter().filter(|path| pid_of(path) == Some(self.pid())) {
+        for segment in segments_of(self.pid()) {
             fs::remove_file(segment).ok();
         }
     }

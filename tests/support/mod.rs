@@ -15,7 +15,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::{Duration, Instant};
 
-pub use lab::{Compiler, Lab, OMPTOP, Program, Running, output_of, text};
+pub use lab::{Compiler, Lab, OMPTOP, Program, Running, output_of, segments_of, text};
 pub use report::{Cell, Node, Report};
 
 /// A busy machine oversleeps now and then; a wrong result fails every time.

@@ -5,10 +5,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
 use omptop_shared::reader::Segment;
 
-use crate::support::{Compiler, Lab};
+use crate::support::{Compiler, Lab, segments_of};
 use crate::{Tool, Tools, entries, median};
 
 /// Twice as often as the viewer reads.
@@ -21,10 +20,7 @@ fn seconds(command: &mut Command, is_watched: bool) -> f64 {
     let watch = move || {
         let mut segment = None;
         while ended.recv_timeout(READ_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            let open = || {
-                Segment::open(segments_in(FOLDER.as_ref()).iter().find(|path| pid_of(path) == Some(pid))?)
-                    .ok()
-            };
+            let open = || Segment::open(segments_of(pid).first()?).ok();
             segment = segment.or_else(open);
             segment.as_mut().map(|segment| segment.snapshot().unwrap());
         }
