@@ -23,7 +23,6 @@ static NEEDS_UPKEEP: AtomicBool = AtomicBool::new(false);
 
 #[derive(Default)]
 pub struct Sampler {
-    is_on: bool,
     threads: Vec<Thread>,
 }
 
@@ -36,7 +35,7 @@ struct Thread {
 pub fn add_thread(process: &Process, lane: &'static Lane) {
     let mut sampler = lock(&process.sampler);
     let mut thread = Thread { id: sys::thread_id(), lane, timer: None };
-    thread.sample(process, sampler.is_on);
+    thread.sample(process, process.writer.control().is_sampling());
     sampler.threads.push(thread);
 }
 
@@ -52,12 +51,12 @@ pub fn follow(process: &Process) {
     }
     let mut sampler = lock(&process.sampler);
     NEEDS_UPKEEP.store(false, Relaxed);
-    if control.wants_sampling() && !sampler.is_on && !install_handler() {
+    if control.wants_sampling() && !control.is_sampling() && !install_handler() {
         control.want_sampling(false);
         process.warn("Sampling is off, because the program itself handles or ignores SIGURG.".to_owned());
     }
     let is_on = control.wants_sampling();
-    sampler.is_on = is_on;
+    // The modules are noted at a stop too, for the last samples.
     control.confirm_sampling(true);
     note_modules();
     control.confirm_sampling(is_on);

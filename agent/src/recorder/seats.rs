@@ -77,6 +77,13 @@ impl Recorder {
         }
     }
 
+    /// The thread's counterpart of another thread's seat, which may have been borrowed from a parent.
+    #[inline(always)]
+    pub(super) fn seat_like(&mut self, node: u32, has_node: bool) -> Seat {
+        let seat = self.seat_in(node);
+        Seat { has_node: seat.has_node && has_node, ..seat }
+    }
+
     /// The thread's seat in a node that another thread found.
     #[inline(always)]
     pub(super) fn seat_in(&mut self, node: u32) -> Seat {

@@ -33,8 +33,7 @@ impl Recorder {
     #[inline(always)]
     pub fn start_task(&mut self, task: TaskNode, id: u64) {
         let now = self.now();
-        let mut seat = self.seat_in(task.node);
-        seat.has_node &= task.is_own;
+        let seat = self.seat_like(task.node, task.is_own);
         self.visit(seat, Kind::Task, Phase::Work, id, now);
     }
 
@@ -47,7 +46,7 @@ impl Recorder {
 
     /// Goes on with an untied task, which is no new visit.
     pub fn resume_task(&mut self, task: TaskNode, id: u64) {
-        let seat = self.seat_in(task.node);
+        let seat = self.seat_like(task.node, task.is_own);
         self.push(Scope::new(seat, Kind::Task, Phase::Work, id), self.now());
     }
 }

@@ -27,14 +27,13 @@ pub(super) struct Membership {
     depth: usize,
     /// The team, if the thread leads it and it has found room.
     team: Option<&'static Team>,
-    leads: bool,
     /// Whether the team was opened inside a worksharing construct, which goes on afterwards.
     interrupts_work: bool,
 }
 
 impl Default for Membership {
     fn default() -> Self {
-        Membership { index: 0, size: 1, depth: 0, team: None, leads: false, interrupts_work: false }
+        Membership { index: 0, size: 1, depth: 0, team: None, interrupts_work: false }
     }
 }
 
@@ -54,7 +53,7 @@ pub fn enter_team(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut 
     match if index == 0 { None } else { ticket.fork() } {
         Some(fork) => enter_as_worker(ticket, fork, index, size, then),
         None => super::if_attached(|recorder| {
-            if recorder.member().leads && recorder.top().is_in(Phase::Fork) {
+            if recorder.leads_team() && recorder.top().is_in(Phase::Fork) {
                 recorder.lead(size);
                 then(recorder);
             }
@@ -94,7 +93,6 @@ impl Recorder {
         self.memberships.push(Membership {
             depth: self.scopes.depth(),
             team: opening.map(|opening| opening.team),
-            leads: true,
             interrupts_work: self.sharing.set_aside(),
             ..Membership::default()
         });
@@ -149,13 +147,12 @@ impl Recorder {
         let is_regular =
             self.teams.joined.is_some_and(|(team, number)| std::ptr::eq(team, fork.team) && number == index);
         let previous_end = is_regular.then(|| ticket.previous_end(position.joined(), now)).flatten();
-        match previous_end.filter(|_| !position.is_released() && self.memberships.depth() == 0) {
+        match previous_end.filter(|_| !position.is_released() && !self.leads_team()) {
             Some(end) => self.close_down_to(0, end),
             None => self.change_team(fork.team, index, now),
         }
         position.join(fork.team.end, now);
-        let mut seat = self.seat_in(fork.node);
-        seat.has_node &= fork.has_node;
+        let seat = self.seat_like(fork.node, fork.has_node);
         self.visit(seat, fork.kind, Phase::Work, 0, now);
         *self.memberships.top_mut() = Membership { index, size, depth: 1, ..Membership::default() };
         self.sharing.take_up(false);
@@ -178,7 +175,7 @@ impl Recorder {
             .take()
             .and_then(|(team, _)| position.end_in(team.end))
             .map_or(now, |end| end.min(now));
-        while self.member().leads {
+        while self.leads_team() {
             self.end_team();
         }
         self.close_down_to(0, end);
@@ -214,7 +211,7 @@ impl Recorder {
 
     #[inline(always)]
     pub fn leads_team(&self) -> bool {
-        self.member().leads
+        self.memberships.depth() > 0
     }
 
     /// The thread's number in its team, and the team's size.
@@ -237,7 +234,7 @@ impl Recorder {
     /// The kind of the innermost team, if the thread leads it.
     #[inline(always)]
     pub fn led_kind(&self) -> Option<Kind> {
-        self.member().leads.then(|| self.team_scope().kind)
+        self.leads_team().then(|| self.team_scope().kind)
     }
 
     /// Closes the construct that the thread leads, for its workers too.

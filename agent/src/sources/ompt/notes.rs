@@ -79,12 +79,17 @@ fn note(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
     // A tail call may hide the caller's module, but the `ident_t` lies in it.
     let caller = if call.argument(0) == 0 { call.return_address() } else { call.argument(0) };
     let target = FAMILY.library(symbol, caller).function(symbol);
-    if entry != Entry::AwaitIteration && FAMILY.global(symbol).is_some() {
+    if entry == Entry::AwaitIteration {
+        return await_iteration(call, target);
+    }
+    if FAMILY.global(symbol).is_some() {
         SHORT_CUTS[symbol as usize].store(target, Relaxed);
     }
-    if entry != Entry::AwaitIteration {
-        return Outcome::jump(target);
-    }
+    Outcome::jump(target)
+}
+
+#[inline(always)]
+fn await_iteration(call: &Call, target: usize) -> Outcome {
     let site = site(Kind::Ordered, call.return_address());
     recorder::if_attached(|recorder| recorder.enter(site, Phase::Wait, 0));
     let outcome = call.forward(target, 3);
