@@ -50,7 +50,9 @@ fn the_program_survives_each_fault_and_is_still_recorded() {
         };
         for fault in faults {
             let report = run(fault);
-            assert_eq!(visits(&report, "parallel", "step"), 4, "{compiler:?} {fault}");
+            // The daemon disowns the launcher, so it is in the profile only if a scan meets it alive.
+            let stepping = if fault == "daemonises" { report.processes().len() as u64 } else { 1 };
+            assert_eq!(visits(&report, "parallel", "step"), 4 * stepping, "{compiler:?} {fault}");
             if fault == "short_lived_threads" {
                 assert_eq!(report.named("region", "brief").visits(), 10_000);
                 assert_eq!(report.processes()[0]["threads"].as_array().unwrap().len(), 3);
