@@ -89,13 +89,15 @@ pub fn call_function<const N: usize>(target: usize, arguments: [usize; N]) -> us
 #[inline(always)]
 fn invoke(target: usize, count: usize, argument: impl Fn(usize) -> usize) -> usize {
     type W = usize;
+    type Shortest = unsafe extern "C-unwind" fn(W, W) -> W;
     type Short = unsafe extern "C-unwind" fn(W, W, W, W, W, W) -> W;
     type Long = unsafe extern "C-unwind" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> W;
     let (a, b, c, d, e, f) = (argument(0), argument(1), argument(2), argument(3), argument(4), argument(5));
     // SAFETY: both ABIs pass such arguments as words, and a function ignores those that it does not have.
     unsafe {
         match count {
-            ..=6 => std::mem::transmute::<usize, Short>(target)(a, b, c, d, e, f),
+            ..=2 => std::mem::transmute::<usize, Shortest>(target)(a, b),
+            3..=6 => std::mem::transmute::<usize, Short>(target)(a, b, c, d, e, f),
             _ => {
                 let (g, h, i, j) = (argument(6), argument(7), argument(8), argument(9));
                 let (k, l, m, n) = (argument(10), argument(11), argument(12), argument(13));

@@ -7,6 +7,7 @@ use omptop_shared::entry::Limit;
 use omptop_shared::snapshot::Node;
 
 use super::Recorder;
+use super::seldom::seldom;
 use crate::process::{self, Process, ROOT, lock};
 use crate::{sampler, settings, sys};
 
@@ -28,38 +29,51 @@ pub struct Pool {
 /// Records an event that begins something. The first such event of a process makes its segment.
 #[inline(always)]
 pub fn with<R>(event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    record(sys::local().recorder.take().or_else(|| new_recorder(Role::Initial))?, event)
+    record(|_| true, |own| own.or_else(|| new_recorder(Role::Initial)), event)
 }
 
 /// Records an event that means nothing on a thread that has begun nothing.
 #[inline(always)]
 pub fn if_attached<R>(event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    record(sys::local().recorder.take()?, event)
+    record(|_| true, |own| own, event)
 }
 
 /// Records an event of a thread that is a worker if it is new, such as the start of a task.
 #[inline(always)]
 pub fn as_worker<R>(event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    record(sys::local().recorder.take().or_else(|| new_recorder(Role::Worker(None)))?, event)
+    record(|_| true, |own| own.or_else(|| new_recorder(Role::Worker(None))), event)
 }
 
 /// Records an event of the worker with this number. A runtime may renumber its threads.
 #[inline(always)]
 pub(super) fn as_number<R>(number: Option<u32>, event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
+    record(|own| own.number == number, move |own| numbered(own, number), event)
+}
+
+/// `choose` gets the thread's recorder, if it has one, unless that `fits` and is ready.
+#[inline(always)]
+fn record<R>(
+    fits: impl FnOnce(&Recorder) -> bool,
+    choose: impl FnOnce(Option<&'static mut Recorder>) -> Option<&'static mut Recorder>,
+    event: impl FnOnce(&mut Recorder) -> R,
+) -> Option<R> {
     match sys::local().recorder.take() {
-        Some(recorder) if recorder.number == number => record(recorder, event),
-        other => record(renumber(other, number)?, event),
+        Some(own) if own.is_current() && fits(own) => run(own, event),
+        own => seldom(move || run(made_current(choose(own)?)?, event)),
     }
 }
 
 #[inline(always)]
-fn record<R>(recorder: &'static mut Recorder, event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-        (recorder.control.epoch() == recorder.epoch || recorder.follow_control()).then(|| event(recorder))
-    }));
-    let result = outcome.unwrap_or_else(failed)?;
+fn run<R>(recorder: &'static mut Recorder, event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
+    let result = panic::catch_unwind(AssertUnwindSafe(|| event(recorder))).map_or_else(failed, Some)?;
     sys::local().recorder.set(Some(recorder));
     Some(result)
+}
+
+#[inline(never)]
+fn made_current(recorder: &'static mut Recorder) -> Option<&'static mut Recorder> {
+    let follow = AssertUnwindSafe(|| (recorder.is_current() || recorder.follow_control()).then_some(()));
+    panic::catch_unwind(follow).unwrap_or_else(failed).map(|()| recorder)
 }
 
 #[cold]
@@ -71,10 +85,14 @@ fn failed<R>(_panic: Box<dyn std::any::Any + Send>) -> Option<R> {
 
 #[cold]
 #[inline(never)]
-fn renumber(recorder: Option<&'static mut Recorder>, number: Option<u32>) -> Option<&'static mut Recorder> {
-    if recorder.is_some() {
-        sys::local().recorder.set(recorder);
-        process::guarded(detach);
+fn numbered(recorder: Option<&'static mut Recorder>, number: Option<u32>) -> Option<&'static mut Recorder> {
+    match recorder {
+        Some(recorder) if recorder.number == number => return Some(recorder),
+        Some(recorder) => {
+            sys::local().recorder.set(Some(recorder));
+            process::guarded(detach);
+        }
+        None => {}
     }
     new_recorder(Role::Worker(number))
 }

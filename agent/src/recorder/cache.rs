@@ -3,39 +3,44 @@
 //! Every event looks in one. With its first probe inlined, a hit is a multiplication, a load and a comparison,
 //! about a third of the instructions of the standard library's map.
 
+use super::site::SPREAD;
+
 /// Past this a cache starts again, so that endless new names or paths take bounded memory.
 const MAX_ENTRIES: usize = 48_000;
-const FIRST_SLOTS: usize = 16;
+const FIRST_HOMES: usize = 32;
+/// A hash is this by the same chance as it is another's, and no address or node number is.
+const VACANT: u64 = u64::MAX;
 
 pub struct Cache<V> {
-    /// None, or a power of two of which at most three quarters are taken.
-    slots: Box<[Option<(u64, V)>]>,
-    /// Leaves of a hash as many upper bits as index the slots.
+    /// A power of two of homes, of which at most three quarters are taken, and then what ran over their end.
+    /// A vacant slot holds any value.
+    slots: Vec<(u64, V)>,
+    /// Leaves of a hash as many upper bits as index the homes.
     shift: u32,
     entries: usize,
 }
 
 impl<V> Default for Cache<V> {
     fn default() -> Self {
-        Cache { slots: Box::default(), shift: 0, entries: 0 }
+        Cache { slots: Vec::new(), shift: u64::BITS - 1, entries: 0 }
     }
 }
 
-impl<V> Cache<V> {
+impl<V: Copy> Cache<V> {
     #[inline(always)]
     fn home(&self, key: u64) -> usize {
-        key.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_shr(self.shift) as usize
+        key.wrapping_mul(SPREAD).wrapping_shr(self.shift) as usize
     }
 
     #[inline(always)]
     pub fn get(&self, key: u64) -> Option<&V> {
-        let mut index = self.home(key);
-        loop {
-            let (found, value) = self.slots.get(index)?.as_ref()?;
-            if *found == key {
-                return Some(value);
+        let home = self.home(key);
+        match self.slots.get(home)? {
+            (found, value) if *found == key => Some(value),
+            _ => {
+                let mut run = self.slots[home..].iter().take_while(|(found, _)| *found != VACANT);
+                run.find(|(found, _)| *found == key).map(|(_, value)| value)
             }
-            index = (index + 1) & (self.slots.len() - 1);
         }
     }
 
@@ -49,21 +54,23 @@ impl<V> Cache<V> {
 
     /// For a value that must stay.
     pub fn keep(&mut self, key: u64, value: V) {
-        if 4 * (self.entries + 1) > 3 * self.slots.len() {
-            let count = FIRST_SLOTS.max(2 * self.slots.len());
+        let homes = 1 << (u64::BITS - self.shift);
+        if self.slots.is_empty() || 4 * (self.entries + 1) > 3 * homes {
+            let homes = FIRST_HOMES.max(2 * homes);
             let larger =
-                Cache { slots: (0..count).map(|_| None).collect(), shift: 64 - count.ilog2(), entries: 0 };
-            std::mem::replace(self, larger)
-                .slots
-                .into_iter()
-                .flatten()
-                .for_each(|(key, value)| self.keep(key, value));
+                Cache { slots: vec![(VACANT, value); homes], shift: u64::BITS - homes.ilog2(), entries: 0 };
+            let taken = std::mem::replace(self, larger).slots.into_iter().filter(|&(key, _)| key != VACANT);
+            taken.for_each(|(key, value)| self.keep(key, value));
         }
-        let mut index = self.home(key);
-        while self.slots[index].as_ref().is_some_and(|(found, _)| *found != key) {
-            index = (index + 1) & (self.slots.len() - 1);
+        let home = self.home(key);
+        match self.slots[home..].iter_mut().find(|(found, _)| [key, VACANT].contains(found)) {
+            Some(slot) => self.entries += usize::from(std::mem::replace(slot, (key, value)).0 == VACANT),
+            None => {
+                self.slots.reserve_exact(1);
+                self.slots.push((key, value));
+                self.entries += 1;
+            }
         }
-        self.entries += usize::from(self.slots[index].replace((key, value)).is_none());
     }
 
     pub fn clear(&mut self) {

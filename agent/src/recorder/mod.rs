@@ -1,7 +1,7 @@
 //! One thread's recorder: a stack of open scopes, of which the top one's timer runs.
 //!
 //! An event on a known path reads the clock once, finds its cell in a table of the thread's own and
-//! writes to the thread's own cache lines. All else is `#[cold]`. The clock comes first, because the
+//! writes to the thread's own cache lines. All else is `seldom`. The clock comes first, because the
 //! processor then does the look-up while that read is under way, instead of making the read wait for it.
 
 mod access;
@@ -11,6 +11,7 @@ mod paths;
 mod regions;
 mod scopes;
 mod seats;
+mod seldom;
 mod site;
 mod stack;
 mod tasks;
@@ -153,6 +154,12 @@ impl Recorder {
     #[inline(always)]
     pub fn now(&self) -> u64 {
         (clock::cycles() & self.clock_mask).wrapping_add(self.clock_offset)
+    }
+
+    /// False if the next event must call `follow_control` first.
+    #[inline(always)]
+    fn is_current(&self) -> bool {
+        self.control.epoch() == self.epoch
     }
 
     /// Catches up with pauses, resets, unloaded code and the sampler. False if recording has failed.

@@ -18,8 +18,9 @@ impl Recorder {
 
     /// Waits for an ordered loop's turn outside its `ordered` section, and so is no visit.
     pub fn await_turn(&mut self, site: Site) {
-        let seat = self.child(site);
-        self.push(Scope::new(seat, site.kind, Phase::Wait, 0), self.now());
+        self.with_child(site, |recorder, seat| {
+            recorder.push(Scope::new(seat, site.kind, Phase::Wait, 0), recorder.now())
+        });
     }
 
     /// For a wait that may turn out to be a failed test. It counts only if `hold_mutex` is the next event.

@@ -6,7 +6,8 @@ use omptop_shared::snapshot::Node;
 
 use super::Recorder;
 use super::seats::Seat;
-use super::site::{Caller, Site, mix};
+use super::site::{Caller, SPREAD, Site, extend, mix};
+use super::teams::Opening;
 use crate::settings::MAX_CALL_DEPTH;
 use crate::sys::arch;
 use crate::unwind::{Frame, Origin, Trace};
@@ -20,38 +21,71 @@ pub(super) struct RecentPaths(Box<[RecentPath]>);
 #[derive(Default)]
 struct RecentPath {
     key: u64,
-    seat: Option<Seat>,
+    destination: Option<Destination>,
     trace: Trace,
+}
+
+/// What a path leads to.
+#[derive(Clone, Copy)]
+pub(super) struct Destination {
+    pub seat: Seat,
+    /// For a team's construct.
+    pub opening: Option<Opening>,
 }
 
 #[inline(always)]
 fn place_of(key: u64) -> usize {
-    (key >> (64 - RECENT_PATHS.ilog2())) as usize
+    (key.wrapping_mul(SPREAD) >> (64 - RECENT_PATHS.ilog2())) as usize
 }
 
 impl Recorder {
-    /// The child under the functions that are now on the stack.
     #[inline(always)]
-    pub(super) fn child_on_path(&mut self, site: Site, caller: Caller) -> Seat {
+    fn path_key(&self, site: Site, origin: Origin) -> u64 {
+        // Recursion folds, so one node may open teams at several levels.
+        let parent = (self.memberships.depth() as u64) << 32 | u64::from(self.top().node);
+        [origin.pc as u64, origin.sp as u64, parent].into_iter().fold(site.key(), extend)
+    }
+
+    /// The child under the functions that are now on the stack, if that takes no walk.
+    #[inline(always)]
+    pub(super) fn recent_path(&self, site: Site, caller: Caller) -> Option<&Destination> {
+        let Caller::Known(origin) = caller else { return None };
+        let key = self.path_key(site, origin);
+        let recent = self.seats.paths.0.get(place_of(key))?;
+        let stands = recent.key == key && self.unwinder.still_holds(&recent.trace, origin);
+        recent.destination.as_ref().filter(|_| stands)
+    }
+
+    /// The same in any case. `open` completes a destination that is not a recent one.
+    #[inline(always)]
+    pub(super) fn find_path(
+        &mut self,
+        site: Site,
+        caller: Caller,
+        open: impl FnOnce(&mut Recorder, Seat) -> Option<Opening>,
+    ) -> Destination {
+        let complete = |recorder: &mut Recorder, seat| Destination { seat, opening: open(recorder, seat) };
         let origin = match caller {
             Caller::Known(origin) => origin,
-            Caller::BeyondRuntime(address) => match self.beyond_runtime(address) {
-                Some(origin) => origin,
-                None => return self.child(site),
-            },
-        };
-        let key = self
-            .child_key(site.key())
-            .wrapping_add((origin.pc as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15))
-            .wrapping_add((origin.sp as u64).wrapping_mul(0xc2b2_ae3d_27d4_eb4f));
-        match self.seats.paths.0.get(place_of(key)) {
-            Some(RecentPath { key: known, seat: Some(seat), trace })
-                if *known == key && self.unwinder.still_holds(trace, origin) =>
-            {
-                *seat
+            Caller::BeyondRuntime(address) => {
+                let Some(origin) = self.beyond_runtime(address) else {
+                    return self.with_child(site, complete);
+                };
+                if let Some(&recent) = self.recent_path(site, Caller::Known(origin)) {
+                    return recent;
+                }
+                origin
             }
-            _ => self.walk_to_child(key, site, origin),
+        };
+        if self.seats.paths.0.is_empty() {
+            self.seats.paths.0 = (0..RECENT_PATHS).map(|_| RecentPath::default()).collect();
         }
+        let key = self.path_key(site, origin);
+        let mut trace = std::mem::take(&mut self.seats.paths.0[place_of(key)].trace);
+        let seat = self.walk_to_child(site, origin, &mut trace);
+        let destination = complete(self, seat);
+        self.seats.paths.0[place_of(key)] = RecentPath { key, destination: Some(destination), trace };
+        destination
     }
 
     #[inline(never)]
@@ -60,28 +94,22 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn walk_to_child(&mut self, recent_key: u64, site: Site, origin: Origin) -> Seat {
-        if self.seats.paths.0.is_empty() {
-            self.seats.paths.0 = (0..RECENT_PATHS).map(|_| RecentPath::default()).collect();
-        }
-        let mut trace = std::mem::take(&mut self.seats.paths.0[place_of(recent_key)].trace);
+    fn walk_to_child(&mut self, site: Site, origin: Origin, trace: &mut Trace) -> Seat {
         let mut key = self.child_key(site.key());
         // An MPI call has no place but its caller's frame, so it keeps that even with call paths off.
         let depth = self.seats.call_depth.max((site.kind == Kind::Mpi).into());
-        let is_cut = self.unwinder.walk(self.process, origin, depth, &mut trace, |frame| {
+        let is_cut = self.unwinder.walk(self.process, origin, depth, trace, |frame| {
             key = mix(key, frame.return_address as u64);
         });
         if is_cut && self.seats.call_depth > 0 {
             self.process.writer.reached(Limit::CallDepth);
         }
-        let seat = self.seats.children.get(key).copied().unwrap_or_else(|| {
+        self.seats.children.get(key).copied().unwrap_or_else(|| {
             let path = self.frames(origin, depth);
             let return_address =
                 if site.kind == Kind::Mpi { self.opener_in(&path) } else { site.return_address };
             self.new_child(key, Site { return_address, ..site }, &path)
-        });
-        self.seats.paths.0[place_of(recent_key)] = RecentPath { key: recent_key, seat: Some(seat), trace };
-        seat
+        })
     }
 
     /// Innermost first.

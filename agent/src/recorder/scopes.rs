@@ -5,7 +5,9 @@ use omptop_shared::layout::Cell;
 use omptop_shared::snapshot::Node;
 use omptop_shared::{Kind, Phase};
 
+use super::paths::Destination;
 use super::seats::Seat;
+use super::seldom::seldom;
 use super::site::{Caller, Site, mix};
 use super::{Recorder, Scope};
 
@@ -42,8 +44,7 @@ impl Recorder {
     #[inline(always)]
     pub fn enter_at(&mut self, site: Site, phase: Phase, id: u64, now: u64) {
         if !is_held(site.kind) || self.has_room() {
-            let seat = self.child(site);
-            self.visit(seat, site.kind, phase, id, now);
+            self.with_child(site, move |recorder, seat| recorder.visit(seat, site.kind, phase, id, now));
         }
     }
 
@@ -51,8 +52,13 @@ impl Recorder {
     #[inline(always)]
     pub fn enter_on_path(&mut self, site: Site, caller: Caller, phase: Phase, id: u64) {
         let now = self.now();
-        let seat = self.child_on_path(site, caller);
-        self.visit(seat, site.kind, phase, id, now);
+        match self.recent_path(site, caller) {
+            Some(&Destination { seat, .. }) => self.visit(seat, site.kind, phase, id, now),
+            None => seldom(move || {
+                let seat = self.find_path(site, caller, |_, _| None).seat;
+                self.visit(seat, site.kind, phase, id, now);
+            }),
+        }
     }
 
     #[inline(always)]
@@ -87,16 +93,19 @@ impl Recorder {
 
     #[inline(always)]
     pub(super) fn has_room(&mut self) -> bool {
-        self.scopes.depth() < MAX_OPEN_SCOPES || self.refuse()
+        let has_room = self.scopes.depth() < MAX_OPEN_SCOPES;
+        if !has_room {
+            self.refuse();
+        }
+        has_room
     }
 
     #[cold]
     #[inline(never)]
-    fn refuse(&mut self) -> bool {
+    fn refuse(&mut self) {
         self.process.writer.reached(Limit::Nesting);
         self.count_dropped();
         self.refused += 1;
-        false
     }
 
     #[inline(always)]
@@ -117,6 +126,7 @@ impl Recorder {
     }
 
     #[cold]
+    #[inline(always)]
     pub(super) fn count_dropped(&self) {
         self.lane.dropped.add(self.counting);
     }
@@ -129,8 +139,8 @@ impl Recorder {
 
     #[inline(always)]
     pub(super) fn pop(&mut self, now: u64) {
-        if let Some(closed) = self.scopes.pop() {
-            self.lane.position.switch(closed.timer, self.top().timer, now);
+        if let Some(&Scope { timer, .. }) = self.scopes.pop() {
+            self.lane.position.switch(timer, self.top().timer, now);
         }
     }
 
@@ -150,13 +160,8 @@ impl Recorder {
     /// Closes scopes until `depth` lie outside the innermost. None of them may be a team's.
     #[inline(always)]
     pub(super) fn close_down_to(&mut self, depth: usize, now: u64) {
-        if self.scopes.depth() > depth + 1 {
-            self.close_unended(depth + 1, now);
-        }
-        if self.scopes.depth() > depth {
-            self.pop(now);
-        }
         self.refused = 0;
+        if self.scopes.depth() == depth + 1 { self.pop(now) } else { self.close_unended(depth, now) }
     }
 
     #[cold]

@@ -7,7 +7,8 @@ use omptop_shared::layout::{Cell, Lane};
 use omptop_shared::snapshot::Node;
 
 use super::paths::RecentPaths;
-use super::site::Site;
+use super::seldom::seldom;
+use super::site::{Site, extend};
 use super::{Cache, Recorder};
 use crate::process::{Literals, ROOT};
 use crate::settings;
@@ -59,7 +60,7 @@ impl Seats {
 
 #[inline(always)]
 pub(super) fn key_under(parent: u32, key: u64) -> u64 {
-    key.wrapping_add(u64::from(parent).wrapping_mul(0x5899_65cc_7537_4cc3))
+    extend(key, parent.into())
 }
 
 impl Recorder {
@@ -68,24 +69,37 @@ impl Recorder {
         key_under(self.top().node, key)
     }
 
+    /// Goes on with the thread's seat in the current node's child.
     #[inline(always)]
-    pub(super) fn child(&mut self, site: Site) -> Seat {
+    pub(super) fn with_child<R>(&mut self, site: Site, rest: impl FnOnce(&mut Recorder, Seat) -> R) -> R {
         let key = self.child_key(site.key());
         match self.seats.children.get(key) {
-            Some(&seat) => seat,
-            None => self.new_child(key, site, &[]),
+            Some(&seat) => rest(self, seat),
+            None => seldom(move || {
+                let seat = self.new_child(key, site, &[]);
+                rest(self, seat)
+            }),
         }
     }
 
-    /// The thread's counterpart of another thread's seat, which may have been borrowed from a parent.
+    /// Goes on with the thread's counterpart of another thread's seat, which may have been borrowed from a parent.
     #[inline(always)]
-    pub(super) fn seat_like(&mut self, node: u32, has_node: bool) -> Seat {
-        let seat = self.seat_in(node);
-        Seat { has_node: seat.has_node && has_node, ..seat }
+    pub(super) fn with_seat_like(
+        &mut self,
+        node: u32,
+        has_node: bool,
+        rest: impl FnOnce(&mut Recorder, Seat),
+    ) {
+        match self.seats.cells.get(node.into()) {
+            Some(&cell) => rest(self, Seat { cell, node, has_node }),
+            None => seldom(move || {
+                let seat = self.new_seat(node);
+                rest(self, Seat { has_node: seat.has_node && has_node, ..seat });
+            }),
+        }
     }
 
     /// The thread's seat in a node that another thread found.
-    #[inline(always)]
     pub(super) fn seat_in(&mut self, node: u32) -> Seat {
         match self.seats.cells.get(node.into()) {
             Some(&cell) => Seat { cell, node, has_node: true },

@@ -47,12 +47,11 @@ impl Site {
     #[inline(always)]
     pub(super) fn key(&self) -> u64 {
         let label = if self.label.is_empty() { 0 } else { self.label.as_ptr() as usize };
-        let device = self.device.map_or(0, |device| u64::from(device.cast_unsigned()) + 1);
-        (self.return_address as u64)
-            .wrapping_add((self.outlined as u64).wrapping_mul(0xd6e8_feb8_6659_fd93))
-            .wrapping_add((self.source as u64).wrapping_mul(0xa076_1d64_78bd_642f))
-            .wrapping_add((label as u64).wrapping_mul(0xe703_7ed1_a0b4_28db))
-            .wrapping_add((device << 8 | self.kind as u64).wrapping_mul(0x8ebc_6af0_9c88_c6e3))
+        let device = self.device.map_or(0, |device| device.cast_unsigned() as usize + 1);
+        // Those that are mostly a constant zero come first, and then cost nothing.
+        let place = [device, self.outlined, label, self.source, self.return_address];
+        let kind = (self.kind as u64) << 56;
+        place.into_iter().fold(0, |key, word| extend(key, word as u64)).wrapping_add(kind)
     }
 
     pub(super) fn name(&self) -> String {
@@ -60,7 +59,16 @@ impl Site {
     }
 }
 
-/// Extends a key by one more word.
+/// All keys and tables share one multiplier, which an event then loads once.
+pub(super) const SPREAD: u64 = 0xd134_2543_de82_ef95;
+
+/// Extends a key of a few words by one more.
+#[inline(always)]
+pub(super) fn extend(key: u64, word: u64) -> u64 {
+    key.wrapping_mul(SPREAD).wrapping_add(word)
+}
+
+/// Extends a key of any length by one more word.
 #[inline(always)]
 pub(super) fn mix(key: u64, word: u64) -> u64 {
     (key.rotate_left(26) ^ word).wrapping_mul(0xf135_7aea_2e62_a9c5)

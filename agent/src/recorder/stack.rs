@@ -72,11 +72,15 @@ impl<T: Copy> Stack<T> {
 
     /// Gives the former top, unless that is the bottom, which stays.
     #[inline(always)]
-    pub fn pop(&mut self) -> Option<T> {
-        let former = (self.top != self.bottom).then(|| *self.top())?;
-        // SAFETY: the top was above the bottom.
-        self.top = unsafe { self.top.sub(1) };
-        Some(former)
+    pub fn pop(&mut self) -> Option<&T> {
+        if self.top == self.bottom {
+            return None;
+        }
+        // SAFETY: the top was above the bottom, and its place keeps its value until the next push.
+        unsafe {
+            self.top = self.top.sub(1);
+            Some(self.top.add(1).as_ref())
+        }
     }
 }
 
@@ -89,7 +93,7 @@ mod tests {
         let mut stack = Stack::new(0);
         (1..100).for_each(|value| stack.push(value));
         assert_eq!(stack.all(), Vec::from_iter(0..100));
-        assert!(std::iter::from_fn(|| stack.pop()).eq((1..100).rev()));
+        assert!(std::iter::from_fn(|| stack.pop().copied()).eq((1..100).rev()));
         assert_eq!((stack.depth(), *stack.top()), (0, 0));
     }
 }

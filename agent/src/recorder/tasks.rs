@@ -9,8 +9,7 @@ impl Recorder {
     /// The node of a task created here.
     #[inline(always)]
     pub fn task_node(&mut self, site: Site) -> TaskNode {
-        let seat = self.child(site);
-        TaskNode { node: seat.node, is_own: seat.has_node }
+        self.with_child(site, |_, seat| TaskNode { node: seat.node, is_own: seat.has_node })
     }
 
     /// A number that the source makes once for each node of tasks, or none if it has run out of them.
@@ -33,8 +32,9 @@ impl Recorder {
     #[inline(always)]
     pub fn start_task(&mut self, task: TaskNode, id: u64) {
         let now = self.now();
-        let seat = self.seat_like(task.node, task.is_own);
-        self.visit(seat, Kind::Task, Phase::Work, id, now);
+        self.with_seat_like(task.node, task.is_own, move |recorder, seat| {
+            recorder.visit(seat, Kind::Task, Phase::Work, id, now)
+        });
     }
 
     /// The thread has reached the end of its innermost task group.
@@ -45,9 +45,11 @@ impl Recorder {
     }
 
     /// Goes on with an untied task, which is no new visit.
+    #[inline(never)]
     pub fn resume_task(&mut self, task: TaskNode, id: u64) {
-        let seat = self.seat_like(task.node, task.is_own);
-        self.push(Scope::new(seat, Kind::Task, Phase::Work, id), self.now());
+        self.with_seat_like(task.node, task.is_own, move |recorder, seat| {
+            recorder.push(Scope::new(seat, Kind::Task, Phase::Work, id), recorder.now())
+        });
     }
 }
 

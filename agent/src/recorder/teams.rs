@@ -5,15 +5,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use omptop_shared::entry::Limit;
 use omptop_shared::{Kind, Phase};
 
+use super::paths::Destination;
 use super::seats::Seat;
-use super::site::{Caller, Site};
+use super::seldom::seldom;
+use super::site::{Caller, Site, extend};
 use super::tickets::{Fork, Team, Ticket};
 use super::{Cache, Recorder, Scope};
 use crate::sys;
 
 /// What a leader needs to open one of its forks.
 #[derive(Clone, Copy)]
-struct Opening {
+pub(super) struct Opening {
     ticket: Ticket,
     team: &'static Team,
 }
@@ -27,13 +29,15 @@ pub(super) struct Membership {
     depth: usize,
     /// The team, if the thread leads it and it has found room.
     team: Option<&'static Team>,
+    /// That of its construct, if the thread leads it.
+    kind: Kind,
     /// Whether the team was opened inside a worksharing construct, which goes on afterwards.
     interrupts_work: bool,
 }
 
 impl Default for Membership {
     fn default() -> Self {
-        Membership { index: 0, size: 1, depth: 0, team: None, interrupts_work: false }
+        Membership { index: 0, size: 1, depth: 0, team: None, kind: Kind::Program, interrupts_work: false }
     }
 }
 
@@ -50,29 +54,26 @@ pub(super) struct Teams {
 /// Starts the calling thread's part of a team, as its leader or as a worker. `then` follows if it is recorded.
 #[inline(always)]
 pub fn enter_team(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut Recorder)) {
-    match if index == 0 { None } else { ticket.fork() } {
-        Some(fork) => enter_as_worker(ticket, fork, index, size, then),
-        None => super::if_attached(|recorder| {
-            if recorder.leads_team() && recorder.top().is_in(Phase::Fork) {
-                recorder.lead(size);
-                then(recorder);
-            }
-        }),
-    };
+    if index == 0 { enter_as_leader(size, then) } else { enter_by_ticket(ticket, index, size, then) }
+}
+
+#[inline(always)]
+fn enter_as_leader(size: u32, then: impl FnOnce(&mut Recorder)) {
+    super::if_attached(move |recorder| {
+        if recorder.leads_team() && recorder.top().is_in(Phase::Fork) {
+            recorder.lead(size);
+            then(recorder);
+        }
+    });
 }
 
 #[inline(never)]
-fn enter_as_worker(
-    ticket: Ticket,
-    fork: &'static Fork,
-    index: u32,
-    size: u32,
-    then: impl FnOnce(&mut Recorder),
-) -> Option<()> {
-    super::access::as_number(fork.gives_numbers.then_some(index), |recorder| {
+fn enter_by_ticket(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut Recorder)) {
+    let Some(fork) = ticket.fork() else { return enter_as_leader(size, then) };
+    super::access::as_number(fork.gives_numbers.then_some(index), move |recorder| {
         recorder.join(ticket, fork, index, size);
         then(recorder);
-    })
+    });
 }
 
 impl Recorder {
@@ -80,30 +81,53 @@ impl Recorder {
     #[inline(always)]
     pub fn fork(&mut self, site: Site, caller: Caller, runtime: usize) -> Option<Ticket> {
         let now = self.now();
-        let seat = self.child_on_path(site, caller);
-        let level = self.memberships.depth();
-        let what = (level as u64) << 48
-            | u64::from(seat.node) << 16
-            | u64::from(seat.has_node) << 8
-            | site.kind as u64;
-        let key = what.wrapping_mul(0xf135_7aea_2e62_a9c5) ^ runtime as u64;
-        let opening =
-            self.teams.forks.get(key).copied().or_else(|| self.new_fork(key, seat, site.kind, runtime));
-        self.visit(seat, site.kind, Phase::Fork, site.return_address as u64, now);
-        self.memberships.push(Membership {
-            depth: self.scopes.depth(),
-            team: opening.map(|opening| opening.team),
-            interrupts_work: self.sharing.set_aside(),
-            ..Membership::default()
-        });
-        let Opening { ticket, team } = opening?;
-        let ticket = ticket.stamped(team.end.get());
-        // While the clock stands still, the previous end could be taken for this construct's.
-        if self.counting == 0 {
-            team.resize(1);
-            team.end.set(0);
+        match self.recent_path(site, caller) {
+            Some(&recent @ Destination { opening: Some(_), .. }) if self.is_settled() => {
+                self.open_team(recent, site, false, now)
+            }
+            _ => seldom(move || {
+                let open = |recorder: &mut Recorder, seat| recorder.opening(seat, site.kind, runtime);
+                let recent = self.recent_path(site, caller).copied();
+                let destination = recent.unwrap_or_else(|| self.find_path(site, caller, open));
+                let interrupts_work = self.sharing.set_aside();
+                let ticket = self.open_team(destination, site, interrupts_work, now);
+                // While the clock stands still, the previous end could be taken for this construct's.
+                if let Some(Opening { team, .. }) = destination.opening.filter(|_| self.counting == 0) {
+                    team.resize(1);
+                    team.end.set(0);
+                }
+                ticket
+            }),
         }
-        Some(ticket)
+    }
+
+    /// Whether a new team meets neither a pause nor an open worksharing construct.
+    #[inline(always)]
+    fn is_settled(&self) -> bool {
+        self.counting != 0 && !self.sharing.is_working()
+    }
+
+    #[inline(always)]
+    fn open_team(&mut self, at: Destination, site: Site, interrupts_work: bool, now: u64) -> Option<Ticket> {
+        let ticket = at.opening.map(|Opening { ticket, team }| ticket.stamped(team.end.get()));
+        let membership = Membership {
+            depth: self.scopes.depth() + 1,
+            kind: site.kind,
+            team: at.opening.map(|opening| opening.team),
+            interrupts_work,
+            ..Membership::default()
+        };
+        self.sharing.start_afresh();
+        self.visit(at.seat, site.kind, Phase::Fork, site.return_address as u64, now);
+        self.memberships.push(membership);
+        ticket
+    }
+
+    fn opening(&mut self, seat: Seat, kind: Kind, runtime: usize) -> Option<Opening> {
+        let level = self.memberships.depth();
+        let what = [runtime as u64, level as u64, seat.node.into(), seat.has_node.into(), kind as u64];
+        let key = what.into_iter().fold(0, extend);
+        self.teams.forks.get(key).copied().or_else(|| self.new_fork(key, seat, kind, runtime))
     }
 
     #[cold]
@@ -152,10 +176,11 @@ impl Recorder {
             None => self.change_team(fork.team, index, now),
         }
         position.join(fork.team.end, now);
-        let seat = self.seat_like(fork.node, fork.has_node);
-        self.visit(seat, fork.kind, Phase::Work, 0, now);
         *self.memberships.top_mut() = Membership { index, size, depth: 1, ..Membership::default() };
-        self.sharing.take_up(false);
+        self.sharing.start_afresh();
+        self.with_seat_like(fork.node, fork.has_node, move |recorder, seat| {
+            recorder.visit(seat, fork.kind, Phase::Work, 0, now)
+        });
     }
 
     #[cold]
@@ -181,7 +206,7 @@ impl Recorder {
         self.close_down_to(0, end);
         self.rebase(Seat::idle(self.lane), end);
         *self.memberships.top_mut() = Membership::default();
-        self.sharing.take_up(false);
+        self.sharing.start_afresh();
         position.leave_team();
     }
 
@@ -197,12 +222,7 @@ impl Recorder {
 
     /// The return address of the construct that the thread leads.
     pub fn team_address(&self) -> usize {
-        self.team_scope().id as usize
-    }
-
-    #[inline(always)]
-    fn team_scope(&self) -> &Scope {
-        self.scopes.all().get(self.member().depth).unwrap_or(self.top())
+        self.scopes.all().get(self.member().depth).unwrap_or(self.top()).id as usize
     }
 
     fn is_in_team(&self) -> bool {
@@ -224,27 +244,32 @@ impl Recorder {
     #[inline(always)]
     pub fn end_body(&mut self, phase: Phase) {
         if self.is_in_team() {
-            if self.scopes.depth() > self.member().depth {
-                self.close_down_to(self.member().depth, self.now());
-            }
-            self.set_phase(phase);
+            self.mend_if(
+                self.scopes.depth() > self.member().depth,
+                |recorder| recorder.close_down_to(recorder.member().depth, recorder.now()),
+                move |recorder| recorder.set_phase(phase),
+            );
         }
     }
 
     /// The kind of the innermost team, if the thread leads it.
     #[inline(always)]
     pub fn led_kind(&self) -> Option<Kind> {
-        self.leads_team().then(|| self.team_scope().kind)
+        self.leads_team().then(|| self.member().kind)
     }
 
     /// Closes the construct that the thread leads, for its workers too.
     #[inline(always)]
     pub fn end_team(&mut self) {
-        if let Some(member) = self.memberships.pop() {
-            let now = self.now();
-            self.close_down_to(member.depth - 1, now);
-            self.sharing.take_up(member.interrupts_work);
-            member.team.inspect(|team| team.end.set(now));
+        let now = self.now();
+        if let Some(&Membership { depth, team, interrupts_work, .. }) = self.memberships.pop() {
+            team.inspect(|team| team.end.set(now));
+            self.sharing.start_afresh();
+            self.mend_if(
+                interrupts_work,
+                |recorder| recorder.sharing.take_up(),
+                move |recorder| recorder.close_down_to(depth - 1, now),
+            );
         }
     }
 }

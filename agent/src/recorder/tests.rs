@@ -61,7 +61,7 @@ fn apply(recorder: &mut Recorder, event: &Event, ticket: &mut Ticket) {
         Event::EndRegion(id) => recorder.end_region(&[b'a' + id][..]),
         Event::BeginWork(id) => recorder.begin_work(site(Kind::Loop, id), Some(5)),
         Event::EndWork => recorder.end_work(),
-        Event::Barrier => recorder.begin_closing_barrier(site(Kind::Barrier, 0)),
+        Event::Barrier => recorder.begin_closing_barrier(|| site(Kind::Barrier, 0)),
         Event::Task(id) => {
             recorder.start_task(TaskNode { node: u32::from(id) * 7, is_own: id > 0 }, id.into())
         }

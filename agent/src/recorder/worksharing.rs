@@ -2,6 +2,7 @@
 
 use omptop_shared::{Kind, Phase};
 
+use super::seats::Seat;
 use super::site::Site;
 use super::{Recorder, Scope};
 
@@ -27,31 +28,36 @@ pub(super) struct Sharing {
 
 #[derive(Default)]
 struct Latest {
-    /// The construct, until a barrier has closed it, and whether the thread is still in it.
-    work: Option<Scope>,
-    is_working: bool,
+    /// The construct's seat, until a barrier has closed it.
+    seat: Option<Seat>,
+    /// Its kind, while the thread is still in it.
+    working_in: Option<Kind>,
     progress: Progress,
 }
 
 impl Sharing {
-    /// For the start of a team. Says whether there is a construct to take up afterwards.
     #[inline(always)]
+    pub fn is_working(&self) -> bool {
+        self.now.working_in.is_some()
+    }
+
+    /// For the start and the end of a team.
+    #[inline(always)]
+    pub fn start_afresh(&mut self) {
+        (self.now.seat, self.now.working_in) = (None, None);
+    }
+
+    /// For the start of a team. Says whether there is a construct to take up afterwards.
     pub fn set_aside(&mut self) -> bool {
-        let is_working = self.now.is_working;
+        let is_working = self.is_working();
         if is_working {
             self.interrupted.push(std::mem::take(&mut self.now));
         }
-        self.now.work = None;
         is_working
     }
 
-    /// For the end of a team.
-    #[inline(always)]
-    pub fn take_up(&mut self, was_set_aside: bool) {
-        (self.now.work, self.now.is_working) = (None, false);
-        if was_set_aside {
-            self.now = self.interrupted.pop().unwrap_or_default();
-        }
+    pub fn take_up(&mut self) {
+        self.now = self.interrupted.pop().unwrap_or_default();
     }
 }
 
@@ -59,30 +65,32 @@ impl Recorder {
     /// `iterations` are the whole construct's, if it is a loop.
     #[inline(always)]
     pub fn begin_work(&mut self, site: Site, iterations: Option<u64>) {
-        self.close_unfinished_work();
-        let now = self.now();
-        let seat = self.child(site);
-        self.visit(seat, site.kind, Phase::Work, 0, now);
-        self.sharing.now.work = Some(Scope::new(seat, site.kind, Phase::Work, 0));
-        self.sharing.now.is_working = true;
-        if let Some(iterations) = iterations.filter(|_| self.member().index == 0 && seat.has_node) {
-            seat.cell.whole_amount.add(iterations * self.counting);
-        }
+        self.outside_work(move |recorder| {
+            let now = recorder.now();
+            recorder.with_child(site, move |recorder, seat| {
+                (recorder.sharing.now.seat, recorder.sharing.now.working_in) = (Some(seat), Some(site.kind));
+                if let Some(iterations) = iterations.filter(|_| seat.has_node && recorder.member().index == 0)
+                {
+                    seat.cell.whole_amount.add(iterations * recorder.counting);
+                }
+                recorder.visit(seat, site.kind, Phase::Work, 0, now);
+            })
+        })
     }
 
     /// For a thread that passes a `single` by: it may still wait at its end.
     #[inline(always)]
     pub fn skip_work(&mut self, site: Site) {
-        self.close_unfinished_work();
-        let seat = self.child(site);
-        self.sharing.now.work = Some(Scope::new(seat, site.kind, Phase::Work, 0));
+        self.outside_work(move |recorder| {
+            recorder.with_child(site, |recorder, seat| recorder.sharing.now.seat = Some(seat))
+        })
     }
 
     /// Ends the construct, and has the next barrier stand for itself.
     #[inline(always)]
     pub fn forget_work(&mut self) {
+        self.sharing.now.seat = None;
         self.end_work();
-        self.sharing.now.work = None;
     }
 
     #[inline(always)]
@@ -92,65 +100,42 @@ impl Recorder {
 
     #[inline(always)]
     pub fn add_iterations(&mut self, iterations: u64) {
-        if let Some(work) =
-            self.sharing.now.work.as_ref().filter(|work| work.has_node && self.sharing.now.is_working)
-        {
-            work.cell.add_amount(iterations * self.counting);
+        if let Some(seat) = self.sharing.now.seat.filter(|seat| seat.has_node && self.sharing.is_working()) {
+            seat.cell.add_amount(iterations * self.counting);
         }
     }
 
     #[inline(always)]
     pub fn end_work(&mut self) {
-        if self.sharing.now.is_working {
-            self.end_work_at(self.now());
-        }
-    }
-
-    #[inline(always)]
-    fn end_work_at(&mut self, now: u64) {
-        self.sharing.now.is_working = false;
-        match self.sharing.now.work {
-            Some(work) if work.kind == self.top().kind => self.pop(now),
-            Some(work) => self.leave_buried(work.kind, 0),
+        match self.sharing.now.working_in.take() {
+            Some(kind) if kind == self.top().kind => self.pop(self.now()),
+            Some(kind) => self.leave_buried(kind, 0),
             None => {}
         }
     }
 
     /// The barrier at the end of the latest construct is that construct's wait. With none, it is a row at `site`.
     #[inline(always)]
-    pub fn begin_closing_barrier(&mut self, site: Site) {
+    pub fn begin_closing_barrier(&mut self, site: impl FnOnce() -> Site) {
         let now = self.now();
         // libgomp's one call both ends the work and waits.
-        if self.sharing.now.is_working {
-            self.end_work_at(now);
+        if self.sharing.now.working_in.take_if(|kind| *kind == self.scopes.top().kind).is_some() {
+            self.pop(now);
         }
-        match self.sharing.now.work.take() {
-            Some(work) => self.push(
-                Scope { kind: Kind::Barrier, timer: &work.cell.timers[Phase::Wait as usize], ..work },
-                now,
-            ),
-            None => self.enter_at(site, Phase::Wait, 0, now),
-        }
+        self.outside_work(move |recorder| match recorder.sharing.now.seat.take() {
+            Some(seat) => recorder.push(Scope::new(seat, Kind::Barrier, Phase::Wait, 0), now),
+            None => recorder.enter_at(site(), Phase::Wait, 0, now),
+        })
     }
 
     #[inline(always)]
     pub fn begin_barrier(&mut self, site: Site) {
-        self.close_unfinished_work();
-        let now = self.now();
-        self.enter_at(site, Phase::Wait, 0, now);
+        self.outside_work(move |recorder| recorder.enter(site, Phase::Wait, 0))
     }
 
     /// A cancelled loop has no end event, nor has `single` in GCC's code.
     #[inline(always)]
-    fn close_unfinished_work(&mut self) {
-        if self.sharing.now.is_working {
-            self.end_work_late();
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn end_work_late(&mut self) {
-        self.end_work();
+    fn outside_work(&mut self, rest: impl FnOnce(&mut Recorder)) {
+        self.mend_if(self.sharing.is_working(), Recorder::end_work, rest)
     }
 }

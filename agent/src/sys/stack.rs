@@ -22,7 +22,39 @@ pub struct LiveStack<'a> {
     stack: PhantomData<&'a Stack>,
 }
 
+/// Words of a stack and the values that they had.
+#[derive(Default)]
+pub struct Readings {
+    /// No word starts below the one or ends above the other.
+    lowest: usize,
+    highest: usize,
+    words: Vec<(usize, usize)>,
+}
+
+impl Readings {
+    pub fn clear(&mut self) {
+        (self.lowest, self.highest) = (usize::MAX, 0);
+        self.words.clear();
+    }
+
+    pub fn add(&mut self, address: usize, value: usize) {
+        (self.lowest, self.highest) =
+            (self.lowest.min(address), self.highest.max(address.saturating_add(size_of::<usize>())));
+        self.words.push((address, value));
+    }
+}
+
 impl Stack {
+    /// Whether all of `readings` lie above the live `pointer` on the thread's own stack, and are unchanged.
+    #[inline(always)]
+    pub fn still_has(&self, pointer: usize, readings: &Readings) -> bool {
+        // SAFETY: all between a live frame and the top of its stack is mapped.
+        let stands = |&(address, value)| unsafe { (address as *const usize).read_unaligned() } == value;
+        (self.lowest..=readings.lowest).contains(&pointer)
+            && readings.highest <= self.top
+            && readings.words.iter().all(stands)
+    }
+
     /// None if `pointer` is not on the thread's own stack.
     #[inline]
     pub fn above(&mut self, pointer: usize) -> Option<LiveStack<'_>> {

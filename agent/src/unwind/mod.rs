@@ -87,8 +87,8 @@ impl Unwinder {
     }
 
     #[inline(always)]
-    pub fn still_holds(&mut self, trace: &Trace, origin: Origin) -> bool {
-        trace.holds(origin, self.stack.above(origin.sp))
+    pub fn still_holds(&self, trace: &Trace, origin: Origin) -> bool {
+        trace.holds(origin, &self.stack)
     }
 
     /// Leaves the frames of the agent and the runtime, up to the one at `return_address` or the program's first.

@@ -2,15 +2,14 @@
 //! quicker than walking, because no load waits for another.
 
 use super::Origin;
-use crate::sys::stack::LiveStack;
+use crate::sys::stack::{Readings, Stack};
 
 #[derive(Default)]
 pub struct Trace {
     sp: usize,
     /// The frame pointer at the origin, if the walk used it.
     fp: Option<usize>,
-    /// Addresses and their values.
-    words: Vec<(usize, usize)>,
+    words: Readings,
     /// Where the current frame pointer was loaded from. It is an ordinary register in most frames, with
     /// another value each time, so it counts only once a frame is found by it.
     loaded_fp: Option<(usize, usize)>,
@@ -24,12 +23,10 @@ impl Trace {
 
     /// Whether a walk from `origin`, at the same return address, would read the same.
     #[inline(always)]
-    pub(super) fn holds(&self, origin: Origin, stack: Option<LiveStack>) -> bool {
+    pub(super) fn holds(&self, origin: Origin, stack: &Stack) -> bool {
         self.sp == origin.sp
             && self.fp.is_none_or(|fp| fp == origin.fp)
-            && stack.is_some_and(|stack| {
-                self.words.iter().all(|&(address, value)| stack.word(address) == Some(value))
-            })
+            && stack.still_has(origin.sp, &self.words)
     }
 }
 
@@ -44,7 +41,7 @@ impl Notes for () {}
 
 impl Notes for Trace {
     fn used_word(&mut self, address: usize, value: usize) {
-        self.words.push((address, value));
+        self.words.add(address, value);
     }
 
     fn loaded_fp(&mut self, address: usize, value: usize) {
@@ -53,7 +50,7 @@ impl Notes for Trace {
 
     fn used_fp(&mut self, value: usize) {
         match self.loaded_fp {
-            Some(word) => self.words.push(word),
+            Some((address, value)) => self.words.add(address, value),
             None => self.fp = Some(value),
         }
     }

@@ -43,8 +43,8 @@ fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
         Attribute::Name => ask(Symbol::cali_find_attribute, call.argument(0)),
     };
     match entry {
-        Entry::Begin => _ = recorder::with(|recorder| recorder.begin_region(name(0), None)),
-        Entry::End => _ = recorder::with(|recorder| recorder.end_region(name(0))),
+        Entry::Begin => _ = recorder::with(move |recorder| recorder.begin_region(name(0), None)),
+        Entry::End => _ = recorder::with(move |recorder| recorder.end_region(name(0))),
         Entry::Construct => Stack::Object(call.argument(0)).push(name(1)),
         Entry::Destroy => Stack::Object(call.argument(0)).pop(),
         Entry::BeginValue(attribute) => {

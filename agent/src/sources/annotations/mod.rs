@@ -41,11 +41,11 @@ impl Stack {
 
     #[inline(always)]
     fn push(self, name: impl Name) {
-        recorder::with(|recorder| recorder.begin_region(name, Some(self.tag())));
+        recorder::with(move |recorder| recorder.begin_region(name, Some(self.tag())));
     }
 
     #[inline(always)]
     fn pop(self) {
-        recorder::if_attached(|recorder| recorder.leave(Kind::Region, self.tag()));
+        recorder::if_attached(move |recorder| recorder.leave(Kind::Region, self.tag()));
     }
 }

@@ -38,26 +38,26 @@ impl Name for FortranName<'_> {
 
 #[unsafe(no_mangle)]
 extern "C" fn omptop_agent_begin(name: Option<CName>) {
-    name.map(|name| recorder::with(|recorder| recorder.begin_region(name, None)));
+    name.map(|name| recorder::with(move |recorder| recorder.begin_region(name, None)));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn omptop_agent_end(name: Option<CName>) {
-    name.map(|name| recorder::with(|recorder| recorder.end_region(name)));
+    name.map(|name| recorder::with(move |recorder| recorder.end_region(name)));
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn omptop_agent_begin_padded(text: Option<NonNull<u8>>, length: usize) {
     // SAFETY: `omptop.f90` passes a character argument with its length.
     let name = unsafe { FortranName::new(text, length) };
-    recorder::with(|recorder| recorder.begin_region(name, None));
+    recorder::with(move |recorder| recorder.begin_region(name, None));
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn omptop_agent_end_padded(text: Option<NonNull<u8>>, length: usize) {
     // SAFETY: as above.
     let name = unsafe { FortranName::new(text, length) };
-    recorder::with(|recorder| recorder.end_region(name));
+    recorder::with(move |recorder| recorder.end_region(name));
 }
 
 #[unsafe(no_mangle)]

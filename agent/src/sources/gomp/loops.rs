@@ -132,8 +132,8 @@ pub fn start(caught: Caught, shape: Loop) -> Outcome {
     let work = describe(caught.call, Some(shape), 0);
     caught.between(
         bounds + 2 + after_bounds,
-        |recorder| work.begin(recorder),
-        |recorder, got| count_chunk(recorder, chunk_at(caught.call, bounds, got)),
+        move |recorder| work.begin(recorder),
+        move |recorder, got| count_chunk(recorder, chunk_at(caught.call, bounds, got)),
     )
 }
 
@@ -144,13 +144,13 @@ pub fn next(caught: Caught, next: Next, symbol: Symbol) -> Outcome {
             DIRECT_TARGETS[symbol as usize].store(caught.target, Relaxed)
         }
         Next::Free => {}
-        Next::InTurn => drop(recorder::if_attached(|recorder| match recorder.progress().ordered_at {
+        Next::InTurn => drop(recorder::if_attached(move |recorder| match recorder.progress().ordered_at {
             0 => recorder.await_turn(caught.site(Kind::Ordered)),
             section => recorder.await_turn(Site::new(Kind::Ordered, section)),
         })),
     }
     let outcome = caught.call.forward(caught.target, 2);
-    recorder::if_attached(|recorder| {
+    recorder::if_attached(move |recorder| {
         if next == Next::InTurn && recorder.is_in(Phase::Wait) {
             recorder.leave(Kind::Ordered, 0);
         }
@@ -166,7 +166,7 @@ pub static DIRECT_TARGETS: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; 
 pub extern "C-unwind" fn next_directly(start: &Cell<u64>, end: &Cell<u64>, target: usize) -> bool {
     let got_one = call_function(target, [start.as_ptr() as usize, end.as_ptr() as usize]) as u8 != 0;
     if got_one {
-        recorder::if_attached(|recorder| count_chunk(recorder, Some((start.get(), end.get()))));
+        recorder::if_attached(move |recorder| count_chunk(recorder, Some((start.get(), end.get()))));
     }
     got_one
 }

@@ -131,7 +131,7 @@ impl Caught<'_> {
             return self.pass_on();
         }
         let outcome = self.call.forward(self.target, arguments);
-        recorder::if_attached(|recorder| after(recorder, outcome.value));
+        recorder::if_attached(move |recorder| after(recorder, outcome.value));
         outcome
     }
 
@@ -173,7 +173,7 @@ fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
         },
     };
     let caught = Caught { call, library, target: library.function(symbol) };
-    let mutex = |is_named: bool| if is_named { call.argument(0) as u64 } else { 0 };
+    let mutex = move |is_named: bool| if is_named { call.argument(0) as u64 } else { 0 };
     let hold = |recorder: &mut Recorder, kind, id| {
         if recorder.innermost() == (kind, id) {
             recorder.set_phase(Phase::Work);
@@ -192,57 +192,60 @@ fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
         Entry::LoopStart(shape) => loops::start(caught, shape),
         Entry::LoopNext(next) => loops::next(caught, next, symbol),
         Entry::SectionsStart => {
-            recorder::with(|recorder| loops::describe(call, None, 0).begin(recorder));
+            recorder::with(move |recorder| loops::describe(call, None, 0).begin(recorder));
             caught.pass_on()
         }
         Entry::WorkEnd => caught.after_event(Recorder::forget_work),
         Entry::WorkEndWithBarrier => caught.between(
             0,
-            |recorder| recorder.begin_closing_barrier(caught.site(Kind::Barrier)),
+            move |recorder| recorder.begin_closing_barrier(move || caught.site(Kind::Barrier)),
             leave_barrier,
         ),
-        Entry::Barrier => {
-            caught.between(1, |recorder| recorder.begin_barrier(caught.site(Kind::Barrier)), leave_barrier)
-        }
+        Entry::Barrier => caught.between(
+            1,
+            move |recorder| recorder.begin_barrier(caught.site(Kind::Barrier)),
+            leave_barrier,
+        ),
         Entry::Acquire(kind, is_named) => caught.between(
             1,
-            |recorder| {
+            move |recorder| {
                 if kind == Kind::Ordered {
                     recorder.progress().ordered_at = call.return_address();
                 }
                 recorder.enter(caught.site(kind), Phase::Wait, mutex(is_named));
             },
-            |recorder, _| hold(recorder, kind, mutex(is_named)),
+            move |recorder, _| hold(recorder, kind, mutex(is_named)),
         ),
         Entry::Release(kind, is_named) => {
-            caught.after_event(|recorder| recorder.leave(kind, mutex(is_named)))
+            caught.after_event(move |recorder| recorder.leave(kind, mutex(is_named)))
         }
         Entry::SetLock { nests } => caught.between(
             1,
-            |recorder| recorder.await_lock(caught.site(Kind::Lock), mutex(true), nests),
-            |recorder, _| hold(recorder, Kind::Lock, mutex(true)),
+            move |recorder| recorder.await_lock(caught.site(Kind::Lock), mutex(true), nests),
+            move |recorder, _| hold(recorder, Kind::Lock, mutex(true)),
         ),
         Entry::TestLock => {
             let outcome = call.forward(caught.target, 1);
             if outcome.value as u32 != 0 {
-                recorder::with(|recorder| recorder.enter(caught.site(Kind::Lock), Phase::Work, mutex(true)));
+                recorder::with(move |recorder| {
+                    recorder.enter(caught.site(Kind::Lock), Phase::Work, mutex(true))
+                });
             }
             outcome
         }
-        Entry::UnsetLock => caught.after_event(|recorder| recorder.leave(Kind::Lock, mutex(true))),
+        Entry::UnsetLock => caught.after_event(move |recorder| recorder.leave(Kind::Lock, mutex(true))),
         Entry::Wait(kind, arguments) => caught.between(
             arguments,
-            |recorder| recorder.enter(caught.site(kind), Phase::Wait, 0),
-            |recorder, _| recorder.leave(kind, 0),
+            move |recorder| recorder.enter(caught.site(kind), Phase::Wait, 0),
+            move |recorder, _| recorder.leave(kind, 0),
         ),
         Entry::Task => tasks::task(caught),
         Entry::Taskloop => tasks::taskloop(caught),
         Entry::TaskgroupStart => {
-            recorder::with(|recorder| recorder.enter(caught.site(Kind::Taskgroup), Phase::Work, 0));
+            recorder::with(move |recorder| recorder.enter(caught.site(Kind::Taskgroup), Phase::Work, 0));
             caught.pass_on()
         }
-        Entry::TaskgroupEnd => {
-            caught.between(0, Recorder::await_taskgroup, |recorder, _| recorder.leave(Kind::Taskgroup, 0))
-        }
+        Entry::TaskgroupEnd => caught
+            .between(0, Recorder::await_taskgroup, move |recorder, _| recorder.leave(Kind::Taskgroup, 0)),
     }
 }

@@ -27,9 +27,9 @@ extern "C-unwind" fn run(data: usize, number: u32) {
         unreachable!("a thunk is passed only with its body")
     };
     let id = data as u64;
-    recorder::as_worker(|recorder| recorder.start_task(node, id));
+    recorder::as_worker(move |recorder| recorder.start_task(node, id));
     run_body(body, data);
-    recorder::if_attached(|recorder| recorder.leave(Kind::Task, id));
+    recorder::if_attached(move |recorder| recorder.leave(Kind::Task, id));
 }
 
 /// What libgomp should run in place of the task's body.
@@ -48,7 +48,7 @@ fn thunk(recorder: &mut Recorder, caught: Caught) -> Option<usize> {
 
 #[inline(always)]
 pub fn task(caught: Caught) -> Outcome {
-    match recorder::with(|recorder| thunk(recorder, caught)).flatten() {
+    match recorder::with(move |recorder| thunk(recorder, caught)).flatten() {
         Some(thunk) => caught.call.forward_with(caught.target, 10, &[thunk]),
         None => caught.pass_on(),
     }
@@ -60,11 +60,11 @@ pub fn taskloop(caught: Caught) -> Outcome {
     let body = caught.call.argument(0);
     // libgomp makes the tasks and waits for them in one call, nearly all of which is the wait.
     let phase = if caught.call.argument(5) & NOGROUP == 0 { Phase::Wait } else { Phase::Work };
-    let thunk = recorder::with(|recorder| {
+    let thunk = recorder::with(move |recorder| {
         recorder.enter(caught.site(Kind::Taskloop).outlining(body), phase, 0);
         thunk(recorder, caught)
     });
     let outcome = caught.call.forward_with(caught.target, 11, &[thunk.flatten().unwrap_or(body)]);
-    recorder::if_attached(|recorder| recorder.leave(Kind::Taskloop, 0));
+    recorder::if_attached(move |recorder| recorder.leave(Kind::Taskloop, 0));
     outcome
 }

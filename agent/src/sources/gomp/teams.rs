@@ -30,7 +30,7 @@ impl Caught<'_> {
     #[inline(always)]
     fn fork(self, kind: Kind) -> Option<Option<Ticket>> {
         let site = self.site(kind).outlining(self.call.argument(0));
-        recorder::with(|recorder| {
+        recorder::with(move |recorder| {
             recorder.fork(site, self.call.caller(), self.library.function(Symbol::GOMP_barrier))
         })
     }
@@ -88,11 +88,11 @@ fn run(ticket: Ticket, work: Option<Work>) {
     let [body, data, number, size] = &fork.payload;
     let (index, size) =
         (call_function(number.load(Relaxed), []) as u32, call_function(size.load(Relaxed), []) as u32);
-    recorder::enter_team(ticket, index, size, |recorder| {
+    recorder::enter_team(ticket, index, size, move |recorder| {
         work.into_iter().for_each(|work| work.begin(recorder))
     });
     run_body(body.load(Relaxed), data.load(Relaxed));
-    recorder::if_attached(|recorder| recorder.end_body(Phase::Wait));
+    recorder::if_attached(move |recorder| recorder.end_body(Phase::Wait));
 }
 
 /// On the host, libgomp runs the teams of a league one after the other on the calling thread.

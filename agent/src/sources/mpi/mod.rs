@@ -71,7 +71,7 @@ fn record(call: &Call, entry: &Entry, library: &'static Library, target: usize) 
         process::guarded(|| absent::withdraw(library));
     }
     let id = CallId::of(call);
-    let entered = recorder::with(|recorder| {
+    let entered = recorder::with(move |recorder| {
         let is_outermost = !id.is_nested(recorder);
         if is_outermost {
             let site = Site::new(Kind::Mpi, 0).labelled(entry.name);
@@ -89,7 +89,7 @@ fn record(call: &Call, entry: &Entry, library: &'static Library, target: usize) 
     // After a failure the arguments may be invalid, and asking about them would raise an error of ours.
     let mpi = Mpi::of(library, entry.inner).filter(|_| outcome.value as i32 == 0);
     let sent = mpi.and_then(|mpi| after_success(Arguments { call, mpi, is_large: entry.is_large }, entry));
-    recorder::if_attached(|recorder| {
+    recorder::if_attached(move |recorder| {
         if let Some(bytes) = sent.filter(|_| recorder.innermost() == (Kind::Mpi, id.into())) {
             recorder.add_amount(bytes);
         }

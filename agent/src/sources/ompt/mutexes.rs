@@ -25,7 +25,7 @@ pub extern "C" fn acquire(mutex: u32, _: u32, _: u32, id: u64, address: usize) {
         return;
     }
     let kind = kind_of(mutex);
-    recorder::with(|recorder| {
+    recorder::with(move |recorder| {
         // An older runtime reports a test as a wait, so there a wait is known only once it is over.
         if kind == Kind::Lock && !RUNTIME.reports_chunks.load(Relaxed) {
             recorder.may_be_waiting();
@@ -36,7 +36,7 @@ pub extern "C" fn acquire(mutex: u32, _: u32, _: u32, id: u64, address: usize) {
 }
 
 pub extern "C" fn acquired(mutex: u32, id: u64, address: usize) {
-    recorder::with(|recorder| hold(recorder, kind_of(mutex), id, address));
+    recorder::with(move |recorder| hold(recorder, kind_of(mutex), id, address));
 }
 
 #[inline(always)]
@@ -63,12 +63,12 @@ fn leave_unheld(recorder: &mut Recorder, kind: Kind, id: u64) {
 }
 
 pub extern "C" fn released(mutex: u32, id: u64, _: usize) {
-    recorder::if_attached(|recorder| recorder.leave(kind_of(mutex), id));
+    recorder::if_attached(move |recorder| recorder.leave(kind_of(mutex), id));
 }
 
 /// The owner of a nest lock sets it again, or unsets it and still owns it.
 pub extern "C" fn nest_lock(endpoint: u32, id: u64, address: usize) {
-    recorder::with(|recorder| {
+    recorder::with(move |recorder| {
         if endpoint == abi::END {
             recorder.leave(Kind::Lock, id)
         } else {

@@ -34,6 +34,23 @@ impl Note {
     fn site(self, kind: Kind) -> Site {
         Site { source: self.source, ..Site::new(kind, self.origin.pc) }
     }
+
+    /// The site of a construct whose body is a function.
+    #[inline(always)]
+    pub(super) fn construct(self, kind: Kind) -> Site {
+        self.site(kind).outlining(self.outlined)
+    }
+
+    #[inline(always)]
+    pub(super) fn caller(self) -> Caller {
+        Caller::Known(self.origin)
+    }
+}
+
+/// The latest note, if it is that of the call that returns to `address`.
+#[inline(always)]
+pub(super) fn at(address: usize) -> Option<Note> {
+    Some(sys::local().note.get()).filter(|note| note.origin.pc == address && address != 0)
 }
 
 /// The site of an event whose return address the runtime gave as `address`.
@@ -52,7 +69,7 @@ pub(super) fn site(kind: Kind, address: usize) -> Site {
 pub(super) fn exact_site(kind: Kind, address: usize) -> (Site, Caller) {
     let note = sys::local().note.get();
     if note.origin.pc != 0 && (note.origin.pc == address || address == 0) {
-        (note.site(kind).outlining(note.outlined), Caller::Known(note.origin))
+        (note.construct(kind), note.caller())
     } else {
         (Site::new(kind, address), Caller::BeyondRuntime(address))
     }

@@ -3,6 +3,7 @@
 use omptop_shared::{Kind, Phase};
 
 use super::abi::{self, Data, sync as kinds};
+use super::tasks::close_lost_task;
 use super::{RUNTIME, notes};
 use crate::recorder::{self, Recorder};
 
@@ -17,20 +18,20 @@ pub extern "C" fn region(kind: u32, endpoint: u32, region: Data, _: Data, addres
 
 #[inline(never)]
 extern "C" fn wait_ends(kind: u32, has_region: bool) {
-    recorder::if_attached(|recorder| end_wait(recorder, kind, has_region));
+    recorder::if_attached(move |recorder| end_wait(recorder, kind, has_region));
 }
 
 /// These are `extern "C"` like the callback, which can then jump to them with no frame of its own.
 #[inline(never)]
 extern "C" fn wait_begins(kind: u32, address: usize) {
-    recorder::if_attached(|recorder| begin_wait(recorder, kind, address));
+    recorder::if_attached(move |recorder| begin_wait(recorder, kind, address));
 }
 
 #[inline(never)]
 extern "C" fn taskgroup(endpoint: u32, address: usize) {
     RUNTIME.ask_for_waits();
     if endpoint == abi::END {
-        recorder::if_attached(super::tasks::close_lost_task);
+        recorder::if_attached(close_lost_task);
     }
     scope(Kind::Taskgroup, endpoint, address);
 }
@@ -50,7 +51,7 @@ fn begin_wait(recorder: &mut Recorder, kind: u32, address: usize) {
             recorder.end_body(Phase::Wait)
         }
         kinds::IMPLICIT | kinds::IMPLICIT_WORKSHARE => {
-            recorder.begin_closing_barrier(notes::site(Kind::Barrier, address))
+            recorder.begin_closing_barrier(move || notes::site(Kind::Barrier, address))
         }
         kinds::TASKWAIT => recorder.enter(notes::site(Kind::Taskwait, address), Phase::Wait, 0),
         _ => recorder.begin_barrier(notes::site(Kind::Barrier, address)),
@@ -59,8 +60,8 @@ fn begin_wait(recorder: &mut Recorder, kind: u32, address: usize) {
 
 #[inline(always)]
 fn end_wait(recorder: &mut Recorder, kind: u32, has_region: bool) {
-    super::tasks::close_lost_task(recorder);
-    match (kind, recorder.innermost().0) {
+    let is_in_task = recorder.innermost().0 == Kind::Task;
+    recorder.mend_if(is_in_task, close_lost_task, move |recorder| match (kind, recorder.innermost().0) {
         (_, Kind::Barrier) => recorder.leave(Kind::Barrier, 0),
         (_, Kind::Taskwait) => recorder.leave(Kind::Taskwait, 0),
         (kinds::TASKWAIT, _) => {}
@@ -69,7 +70,7 @@ fn end_wait(recorder: &mut Recorder, kind: u32, has_region: bool) {
         // A worker's end comes at its next fork. Its wait ended with the region.
         _ if recorder.leads_team() && recorder.is_in(Phase::Wait) => recorder.end_body(Phase::Join),
         _ => {}
-    }
+    })
 }
 
 pub extern "C" fn reduction(_: u32, endpoint: u32, _: Data, _: Data, address: usize) {
@@ -79,8 +80,8 @@ pub extern "C" fn reduction(_: u32, endpoint: u32, _: Data, _: Data, address: us
 #[inline(never)]
 pub(super) fn scope(kind: Kind, endpoint: u32, address: usize) {
     if endpoint == abi::END {
-        recorder::if_attached(|recorder| recorder.leave(kind, 0));
+        recorder::if_attached(move |recorder| recorder.leave(kind, 0));
     } else {
-        recorder::with(|recorder| recorder.enter(notes::site(kind, address), Phase::Work, 0));
+        recorder::with(move |recorder| recorder.enter(notes::site(kind, address), Phase::Work, 0));
     }
 }

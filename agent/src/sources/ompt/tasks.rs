@@ -23,7 +23,7 @@ fn id(task: &AtomicU64) -> u64 {
 
 pub extern "C" fn create(creator: Data, _: usize, task: Data, flags: u32, _: u32, address: usize) {
     let Some(task) = task.filter(|_| flags & task::INITIAL == 0) else { return };
-    recorder::with(|recorder| {
+    recorder::with(move |recorder| {
         // A wait for dependences is reported as a task that never runs.
         if flags & task::TASKWAIT != 0 {
             return recorder.enter(notes::site(Kind::Taskwait, address), Phase::Wait, 0);
@@ -77,16 +77,17 @@ pub extern "C" fn schedule(prior: Data, status: u32, next: Data) {
 extern "C" fn start(prior: Data, task: &AtomicU64) {
     let word = task.load(Relaxed);
     task.store(word | STARTED | OPEN, Relaxed);
-    recorder::as_worker(|recorder| {
-        if ![recorder.innermost().1, id(task)].contains(&prior.map_or(0, id)) {
-            close_lost_task(recorder);
-        }
-        let node = TaskNode { node: word as u32, is_own: word & HAS_OWN_NODE != 0 };
-        if word & STARTED == 0 {
-            recorder.start_task(node, id(task))
-        } else {
-            recorder.resume_task(node, id(task))
-        }
+    recorder::as_worker(move |recorder| {
+        let (kind, open) = recorder.innermost();
+        let is_lost = kind == Kind::Task && ![open, id(task)].contains(&prior.map_or(0, id));
+        recorder.mend_if(is_lost, close_lost_task, move |recorder| {
+            let node = TaskNode { node: word as u32, is_own: word & HAS_OWN_NODE != 0 };
+            if word & STARTED == 0 {
+                recorder.start_task(node, id(task))
+            } else {
+                recorder.resume_task(node, id(task))
+            }
+        })
     });
 }
 
@@ -95,7 +96,7 @@ extern "C" fn stop(task: &AtomicU64) {
     let word = task.load(Relaxed);
     task.store(word & !OPEN, Relaxed);
     if word & EXPLICIT != 0 {
-        recorder::if_attached(|recorder| recorder.leave(Kind::Task, id(task)));
+        recorder::if_attached(move |recorder| recorder.leave(Kind::Task, id(task)));
     }
 }
 

@@ -6,7 +6,7 @@ use omptop_shared::Kind;
 
 use super::abi::{self, Data};
 use super::{RUNTIME, notes};
-use crate::recorder::{self, Ticket};
+use crate::recorder::{self, Caller, Site, Ticket};
 use crate::sys;
 
 /// Marks the team of the hidden helper threads, which join the profile only when they run a task. No ticket is so small.
@@ -17,6 +17,14 @@ fn kind_of(flags: u32) -> Kind {
 }
 
 pub extern "C" fn parallel_begin(_: Data, _: usize, region: Data, _: u32, flags: u32, address: usize) {
+    match notes::at(address).filter(|_| kind_of(flags) == Kind::Parallel && !RUNTIME.holds(address)) {
+        Some(note) => fork(region, note.construct(Kind::Parallel), note.caller()),
+        None => begin_any_team(region, flags, address),
+    }
+}
+
+#[inline(never)]
+extern "C" fn begin_any_team(region: Data, flags: u32, address: usize) {
     // A team that the runtime opens for itself, outside all others, is that of its hidden helper threads.
     if RUNTIME.holds(address) && recorder::if_attached(|recorder| recorder.is_idle()) != Some(false) {
         if !sys::local().attached.replace(true) {
@@ -24,21 +32,24 @@ pub extern "C" fn parallel_begin(_: Data, _: usize, region: Data, _: u32, flags:
         }
         return;
     }
-    let ticket = recorder::with(|recorder| {
-        // LLVM opens a region of its own inside each team of a league.
-        if address == 0 && recorder.innermost().0 == Kind::Teams {
-            return None;
-        }
-        let (site, caller) = notes::exact_site(kind_of(flags), address);
-        recorder.fork(site, caller, RUNTIME.start.load(Relaxed))
-    });
+    // LLVM opens a region of its own inside each team of a league.
+    if address == 0 && recorder::if_attached(|recorder| recorder.innermost().0) == Some(Kind::Teams) {
+        return;
+    }
+    let (site, caller) = notes::exact_site(kind_of(flags), address);
+    fork(region, site, caller);
+}
+
+#[inline(always)]
+fn fork(region: Data, site: Site, caller: Caller) {
+    let ticket = recorder::with(move |recorder| recorder.fork(site, caller, RUNTIME.start.load(Relaxed)));
     if let Some((region, Ticket(ticket))) = region.zip(ticket.flatten()) {
         region.store(ticket, Relaxed);
     }
 }
 
 pub extern "C" fn parallel_end(_: Data, _: Data, flags: u32, _: usize) {
-    recorder::if_attached(|recorder| {
+    recorder::if_attached(move |recorder| {
         if recorder.led_kind() == Some(kind_of(flags)) {
             recorder.end_team();
         }
@@ -54,9 +65,18 @@ pub extern "C" fn implicit_task(endpoint: u32, region: Data, _: Data, size: u32,
 
 #[inline(never)]
 extern "C" fn begin_implicit_task(ticket: Ticket, size: u32, index: u32, flags: u32) {
-    if ticket.0 == 0 && index != 0 && flags & abi::task::INITIAL == 0 {
+    if index != 0 && ticket.0 == 0 {
+        return begin_unrecorded_task(size, index, flags);
+    }
+    recorder::enter_team(ticket, index, size, |_| ());
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn begin_unrecorded_task(size: u32, index: u32, flags: u32) {
+    if flags & abi::task::INITIAL == 0 {
         // A worker of a team that is not recorded stays idle, and must not pass for a serial thread.
         recorder::as_worker(|_| ());
     }
-    recorder::enter_team(ticket, index, size, |_| ());
+    recorder::enter_team(Ticket(0), index, size, |_| ());
 }

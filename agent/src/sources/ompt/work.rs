@@ -9,22 +9,29 @@ use super::{RUNTIME, notes};
 use crate::recorder::{self, Progress, Recorder};
 
 pub extern "C" fn work(work: u32, endpoint: u32, _: Data, _: Data, count: u64, address: usize) {
-    if endpoint == abi::END {
-        work_ends(work);
-    } else {
-        work_begins(work, count, address);
+    match (endpoint, work) {
+        (abi::END, _) => work_ends(work),
+        (_, kinds::LOOP_STATIC) => loop_begins::<{ kinds::LOOP_STATIC }>(count, address),
+        (_, kinds::LOOP_DYNAMIC) => loop_begins::<{ kinds::LOOP_DYNAMIC }>(count, address),
+        _ => work_begins(work, count, address),
     }
 }
 
 #[inline(never)]
 extern "C" fn work_ends(work: u32) {
-    recorder::if_attached(|recorder| end(recorder, work));
+    recorder::if_attached(move |recorder| end(recorder, work));
 }
 
 /// Apart, so that an end does not pay for the registers that a begin needs.
 #[inline(never)]
 extern "C" fn work_begins(work: u32, count: u64, address: usize) {
-    recorder::with(|recorder| begin(recorder, work, count, address));
+    recorder::with(move |recorder| begin(recorder, work, count, address));
+}
+
+/// The commonest kinds have a copy each, in which the kind is a constant.
+#[inline(never)]
+extern "C" fn loop_begins<const WORK: u32>(count: u64, address: usize) {
+    recorder::with(move |recorder| begin(recorder, WORK, count, address));
 }
 
 #[inline(always)]
@@ -43,9 +50,11 @@ fn begin(recorder: &mut Recorder, work: u32, count: u64, address: usize) {
         _ => return recorder.forget_work(),
     };
     let is_loop = matches!(kind, Kind::Loop | Kind::Distribute);
-    recorder.begin_work(notes::site(kind, address).labelled(label), is_loop.then_some(count));
     let is_static = matches!(work, kinds::LOOP_STATIC | kinds::DISTRIBUTE);
-    *recorder.progress() = Progress { is_loop, is_static, iterations: count, ..Progress::default() };
+    let progress = recorder.progress();
+    (progress.is_loop, progress.is_static, progress.iterations, progress.chunks) =
+        (is_loop, is_static, count, 0);
+    recorder.begin_work(notes::site(kind, address).labelled(label), is_loop.then_some(count));
 }
 
 #[inline(always)]
@@ -100,7 +109,7 @@ pub extern "C" fn dispatch(_: Data, task: Data, kind: u32, instance: usize) {
         abi::dispatch::TASKLOOP_CHUNK => return super::tasks::count_chunk(task),
         _ => return,
     };
-    recorder::if_attached(|recorder| {
+    recorder::if_attached(move |recorder| {
         let progress = recorder.progress();
         if progress.is_loop {
             let iterations = chunk.end.wrapping_sub(chunk.start);
