@@ -1,11 +1,15 @@
 //! One thread's counters in about a third of their size, since most values are zero or small. The speed of
 //! a large refresh is that of memory, and the recent window keeps several snapshots.
 
+use prefetch_index::prefetch_index;
+
 use crate::snapshot::Counters;
 
 const VALUES: usize = 7;
-/// Values are moved two words at a time, which spares a branch for each, so this much must always follow.
+/// A record is handled as if it had this many words, which spares a bounds check for each, so they must follow.
 const LONGEST: usize = 2 + 2 * VALUES;
+/// Hundreds of threads are unpacked in turns, which is more than the processor follows by itself.
+const WORDS_AHEAD: usize = 96;
 const AMOUNT_KNOWN: u32 = 1 << 31;
 
 /// Each node has its index, a word with its values' lengths, and then none, one or two words of each value.
@@ -27,10 +31,12 @@ impl Packed {
             let (mut at, mut lengths) = (2, if amount.is_some() { AMOUNT_KNOWN } else { 0 });
             let values = [visits, work, wait, fork, join, amount.unwrap_or(0), whole_amount];
             for (index, value) in values.into_iter().enumerate() {
-                let length = u32::from(value > 0) + u32::from(value >> 32 > 0);
-                record[at..at + 2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
-                lengths |= length << (2 * index);
-                at += length as usize;
+                if value > 0 {
+                    let length = 1 + u32::from(value >> 32 > 0);
+                    record[at..at + 2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
+                    lengths |= length << (2 * index);
+                    at += length as usize;
+                }
             }
             (record[0], record[1]) = (node, lengths);
             end += at;
@@ -58,12 +64,16 @@ impl Unpacker<'_> {
     #[inline(always)]
     pub fn next_up_to(&mut self, last: u32) -> Option<(u32, Counters)> {
         let record = self.0.first_chunk::<LONGEST>().filter(|record| record[0] <= last)?;
+        prefetch_index(self.0, WORDS_AHEAD);
         let (mut at, mut lengths) = (2, record[1] as usize);
         let mut next = || {
-            let length = (lengths & 3).min(2);
-            let both = u64::from(record[at]) | u64::from(record[at + 1]) << 32;
+            let (value, length) = match lengths & 3 {
+                0 => (0, 0),
+                1 => (record[at].into(), 1),
+                _ => (u64::from(record[at]) | u64::from(record[at + 1]) << 32, 2),
+            };
             (at, lengths) = (at + length, lengths >> 2);
-            both & [0, u32::MAX.into(), u64::MAX][length]
+            value
         };
         let (visits, phase_ns) = (next(), [next(), next(), next(), next()]);
         let (amount, whole_amount) = ((record[1] & AMOUNT_KNOWN != 0).then_some(next()), next());

@@ -162,7 +162,7 @@ impl Counters {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.visits == 0 && self.self_ns() == 0
+        self.phase_ns.iter().fold(self.visits, |any, ns| any | ns) == 0
     }
 
     #[inline]

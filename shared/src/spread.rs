@@ -1,5 +1,7 @@
 //! Mean, Min, Max and Diff of a time across threads or ranks.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 /// Times, each with its owner, in a form that merges exactly. Zeros need not be added.
@@ -33,13 +35,15 @@ impl<Who: Copy + Default + Ord> Tally<Who> {
     pub fn of<Item>(items: &[Item], ns: impl Fn(&Item) -> u64, who: impl Fn(&Item) -> Who) -> Self {
         // This is the inner loop of a refresh, so it has no branch. A zero wraps around and is no minimum.
         let (mut above_zero, mut sum_ns, mut below_min_ns, mut max_ns) = (0, 0, u64::MAX, 0);
-        for ns in items.iter().map(&ns) {
+        let mut slowest = items.first();
+        for item in items {
+            let ns = ns(item);
             above_zero += u64::from(ns > 0);
             sum_ns += u128::from(ns);
             below_min_ns = below_min_ns.min(ns.wrapping_sub(1));
-            max_ns = max_ns.max(ns);
+            (max_ns, slowest) = select_unpredictable(ns > max_ns, (ns, Some(item)), (max_ns, slowest));
         }
-        let slowest = items.iter().find(|item| ns(item) == max_ns).map(who).unwrap_or_default();
+        let slowest = slowest.map(who).unwrap_or_default();
         Tally { above_zero, sum_ns, min_ns: below_min_ns.wrapping_add(1), max_ns, slowest }
     }
 

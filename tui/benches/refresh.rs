@@ -9,27 +9,46 @@ use std::time::{Duration, Instant};
 use omptop::analysis::Scope;
 use omptop::source::live::Live;
 use omptop::viewer::{Feed, Request, Window};
+use omptop_shared::layout::Cell;
+use omptop_shared::timers::{Position, Timer};
 
 /// As in the viewer, which matters: caches go cold, and each reading is kept for the recent window.
 const PAUSE: Duration = Duration::from_secs(1);
 
+/// Gives each cell one more visit, with some work and some wait.
+fn advance(cells: &[&Cell]) {
+    let (position, elsewhere) = (Position::default(), Timer::default());
+    for cell in cells {
+        cell.visits.add(1);
+        for timer in &cell.timers[..2] {
+            position.switch(&elsewhere, timer, position.since());
+            position.switch(timer, &elsewhere, position.since() + fastrand::u64(1..100_000));
+        }
+    }
+}
+
 fn main() {
     println!("The peak includes the segments, which hold 64 bytes for each thread and row.");
-    println!("threads   rows  whole run ms  last 5 s ms  peak MB");
+    println!("threads   rows  whole run ms  last 5 s ms  worst of the first six  peak MB");
     for (threads, rows) in [(256, 500), (256, 5000)] {
         let (job, cells) = generated::job(0..1, threads, rows);
         let mut live = Live::new(job);
         let mut refresh = |window| {
             let scope = Scope { detail: Some(HashSet::new()), ..Scope::default() };
             let request = Request { scope, window };
-            cells.iter().for_each(|cell| cell.visits.add(1));
+            advance(&cells);
             thread::sleep(PAUSE);
             let start = Instant::now();
             live.read().unwrap();
             assert_eq!(live.summarise(&request).unwrap().rows.len(), rows as usize);
             start.elapsed().as_secs_f64() * 1e3
         };
+        // Until the recent window is full, each reading takes fresh memory.
+        let first = (0..=Window::RECENT.as_secs()).map(|_| refresh(Window::Whole)).fold(0.0, f64::max);
         let [whole, recent] = [Window::Whole, Window::Recent].map(|at| generated::median(|| refresh(at)));
-        println!("{threads:7} {rows:6} {whole:13.1} {recent:12.1} {:8}", generated::peak_megabytes());
+        println!(
+            "{threads:7} {rows:6} {whole:13.1} {recent:12.1} {first:23.1} {:8}",
+            generated::peak_megabytes()
+        );
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+use prefetch_index::prefetch_index;
+
 use super::catalog::CatalogReader;
 use super::{ReadError, chain};
 use crate::Phase;
@@ -11,6 +13,9 @@ use crate::memory::Memory;
 use crate::packed::Packed;
 use crate::samples::SampleTable;
 use crate::snapshot::{Counters, Sample, Thread};
+
+/// A large segment is not in the cache, and the processor does not fetch ahead across pages by itself.
+const BLOCKS_AHEAD: usize = 2;
 
 /// What all lanes of one snapshot have in common.
 pub(super) struct Instant<'a> {
@@ -56,8 +61,12 @@ impl Instant<'_> {
         let Scratch { counters, words } = scratch;
         counters.clear();
         if is_cleared {
-            for block in &blocks {
-                counters.extend(block.cells.iter().filter_map(|cell| self.counters(lane, cell)));
+            for (index, block) in blocks.iter().enumerate() {
+                let ahead = blocks.get(index + BLOCKS_AHEAD).unwrap_or(block);
+                counters.extend(block.cells.iter().enumerate().filter_map(|(place, cell)| {
+                    prefetch_index(&ahead.cells, place);
+                    self.counters(lane, cell)
+                }));
             }
             let rises = |counters: &[(u32, Counters)]| counters.is_sorted_by(|one, next| one.0 < next.0);
             if !rises(counters) {
@@ -114,7 +123,10 @@ impl Instant<'_> {
     #[inline]
     fn counters(&self, lane: &Lane, cell: &Cell) -> Option<(u32, Counters)> {
         let node = self.catalog.node(cell.node()?)?;
-        let ns = |phase: usize| self.scale.ns(cell.timers[phase].read(&lane.position, self.now));
+        let ns = |phase: usize| match cell.timers[phase].read(&lane.position, self.now) {
+            0 => 0,
+            ticks => self.scale.ns(ticks),
+        };
         let phase_ns = [ns(0), ns(1), ns(2), ns(3)];
         Some((
             node,

@@ -131,7 +131,6 @@ impl States {
         self.iter().filter(|&(activity, _)| chosen(activity)).fold(0, |sum, (_, ns)| sum.saturating_add(ns))
     }
 
-    #[inline]
     pub(super) fn add(&mut self, activity: Activity, ns: u64) {
         self.0[activity as usize] = self.ns(activity).saturating_add(ns);
     }

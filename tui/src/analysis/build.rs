@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use omptop_shared::spread::mean;
 
+use super::lives::{Lives, OwnSums};
 use super::row::hottest;
-use super::sums::{Sums, absent_ns, add_values};
+use super::sums::{Sums, Times, absent_ns, add_by_thread, add_values};
 use super::team::Span;
 use super::{
-    Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadSummary, ThreadValues, by_process,
-    flat, outline,
+    Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadValues, by_process, flat, outline,
 };
 use crate::profile::{Cell, Phase, Profile};
 
@@ -22,10 +22,10 @@ pub(super) fn summarise(profile: &Profile, scope: &Scope) -> Summary {
     let sources: Vec<_> = outline::sort(&mut rows).into_iter().map(|index| &profile.rows[index]).collect();
     outline::link(&mut rows);
     let mut pass = Pass {
-        profile,
         first_process: chosen.start as u32,
-        cells: sources.iter().map(|row| cells_of(&row.cells, &chosen)).collect(),
+        cells: sources.iter().map(|row| cells_of(&row.cells, &chosen, profile)).collect(),
         processes: profile.processes[chosen.clone()].iter().map(ProcessSummary::new).collect(),
+        lives: profile.processes[chosen.clone()].iter().map(Lives::new).collect(),
         below: vec![Vec::new(); rows.len()],
         gains: vec![Vec::new(); rows.len()],
         rows,
@@ -43,10 +43,8 @@ pub(super) fn summarise(profile: &Profile, scope: &Scope) -> Summary {
         row.spots = hottest(spots.map(|(_, spot)| spot));
     }
     pass.share_gains();
-    let Pass { rows, mut processes, .. } = pass;
-    for thread in processes.iter_mut().flat_map(|process| &mut process.threads) {
-        thread.states.add(Activity::Idle, thread.life_ns.saturating_sub(thread.states.sum_ns(|_| true)));
-    }
+    let Pass { rows, mut processes, lives, .. } = pass;
+    lives.into_iter().zip(&mut processes).for_each(|(lives, process)| lives.finish(process));
     let flat = flat.map_or_else(Vec::new, |flat| flat.finish(scope));
     let (dropped, warnings) = (profile.dropped, profile.warnings.clone());
     let mut summary = Summary { processes, rows, flat, dropped, warnings, ..Summary::default() };
@@ -65,7 +63,10 @@ fn chosen_processes(profile: &Profile, scope: &Scope) -> Range<usize> {
     profile.processes.iter().position(|process| process.id() == *only).map_or(0..0, |index| index..index + 1)
 }
 
-fn cells_of<'a>(cells: &'a [Cell], processes: &Range<usize>) -> &'a [Cell] {
+fn cells_of<'a>(cells: &'a [Cell], processes: &Range<usize>, profile: &Profile) -> &'a [Cell] {
+    if processes.len() == profile.processes.len() {
+        return cells;
+    }
     let start_of = |process| cells.partition_point(|cell| (cell.process as usize) < process);
     &cells[start_of(processes.start)..start_of(processes.end)]
 }
@@ -79,15 +80,15 @@ struct Gain {
     excess_ns: u64,
 }
 
-/// All lists but `processes` are by row.
+/// All lists but `processes` and `lives` are by row.
 struct Pass<'a> {
-    profile: &'a Profile,
     first_process: u32,
     processes: Vec<ProcessSummary>,
+    lives: Vec<Lives>,
     rows: Vec<RowSummary>,
     cells: Vec<&'a [Cell]>,
     /// The total and wait of the children that are done.
-    below: Vec<Vec<ThreadValues>>,
+    below: Vec<Vec<Times>>,
     gains: Vec<Vec<Gain>>,
 }
 
@@ -132,7 +133,11 @@ impl Pass<'_> {
             amount: cell.counters.amount,
         });
         let mut values: Vec<_> = own.collect();
-        add_values(&mut values, std::mem::take(&mut self.below[index]).into_iter());
+        let below =
+            std::mem::take(&mut self.below[index]).into_iter().map(|Times { who, total_ns, wait_ns }| {
+                ThreadValues { who, total_ns, wait_ns, ..ThreadValues::default() }
+            });
+        add_values(&mut values, below);
         let row = &mut self.rows[index];
         if row.team.is_none() {
             row.members.add(values.iter().filter(|value| value.total_ns > 0).map(|value| value.who));
@@ -150,11 +155,10 @@ impl Pass<'_> {
             self.add_absence(index, &values);
         }
         if let Some(parent) = parent {
-            let times = values.iter().filter(|value| value.total_ns > 0).map(|value| {
-                let &ThreadValues { who, total_ns, wait_ns, .. } = value;
-                ThreadValues { who, total_ns, wait_ns, ..ThreadValues::default() }
-            });
-            add_values(&mut self.below[parent], times);
+            let times = values.iter().filter(|value| value.total_ns > 0);
+            let times =
+                times.map(|&ThreadValues { who, total_ns, wait_ns, .. }| Times { who, total_ns, wait_ns });
+            add_by_thread(&mut self.below[parent], times, |times| times.who, Times::add);
         }
         values
     }
@@ -165,21 +169,14 @@ impl Pass<'_> {
         let wait = activities[Phase::Wait as usize];
         let is_host_code = self.rows[index].team.is_some()
             || !matches!(activities[Phase::Work as usize], Activity::Task | Activity::Target);
-        for cells in self.cells[index].chunk_by(|one, next| one.process == next.process) {
-            let process = self.who(&cells[0]).process;
-            let (source, summary) =
-                (&self.profile.processes[cells[0].process as usize], &mut self.processes[process as usize]);
-            let (mut phase_ns, mut whole_amount) = ([0u128; 4], 0u64);
-            for cell in cells {
-                let Some(thread) = source.thread_index(cell.thread) else { continue };
-                let ThreadSummary { states, runs_host_code, .. } = &mut summary.threads[thread];
-                *runs_host_code |= is_host_code;
-                for (phase, ns) in cell.counters.phase_ns.into_iter().enumerate().filter(|&(_, ns)| ns > 0) {
-                    states.add(activities[phase], ns);
-                    phase_ns[phase] += u128::from(ns);
-                }
-                whole_amount = whole_amount.saturating_add(cell.counters.whole_amount);
-            }
+        let (mut rest, mut next_row) = (self.cells[index], self.cells[index.saturating_sub(1)]);
+        while let Some(first) = rest.first() {
+            let process = self.who(first).process;
+            let cells = &rest[..rest.partition_point(|cell| cell.process == first.process)];
+            let OwnSums { phase_ns, whole_amount } =
+                self.lives[process as usize].add(cells, activities, is_host_code, next_row);
+            (rest, next_row) = (&rest[cells.len()..], next_row.get(cells.len()..).unwrap_or_default());
+            let summary = &mut self.processes[process as usize];
             // Outside a team, the others that have time in the subtree do not share the row's own time.
             let threads = match self.rows[index].team {
                 Some(_) => self.rows[team].members.len_in(process),

@@ -11,6 +11,7 @@ mod diff;
 mod efficiency;
 mod findings;
 mod flat;
+mod lives;
 mod merge;
 mod outline;
 mod process;

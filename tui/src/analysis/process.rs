@@ -4,7 +4,7 @@ use omptop_shared::snapshot::{Identity, Sampling, State};
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, CpuSet, ProcessId, States};
-use crate::profile::{Phase, Process, RowId, Thread};
+use crate::profile::{Phase, Process, RowId, Thread, index_by_number};
 
 /// The fields that `profile::Process` has too mean the same.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,7 +65,7 @@ impl ProcessSummary {
 
     /// Where the thread with this number is in `threads`.
     pub fn thread_index(&self, number: u32) -> Option<usize> {
-        self.threads.binary_search_by_key(&number, |thread| thread.number).ok()
+        index_by_number(&self.threads, number, |thread| thread.number)
     }
 
     fn host_threads(&self) -> impl Iterator<Item = &ThreadSummary> {

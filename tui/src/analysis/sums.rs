@@ -110,8 +110,22 @@ pub(super) fn absent_ns(team: &[ThreadValues]) -> u64 {
     team.iter().map(|worker| due_ns(worker).saturating_sub(worker.total_ns)).fold(0, u64::saturating_add)
 }
 
-/// Adds one list of values to another. Both are in the order of their threads.
-pub(super) fn add_values(sums: &mut Vec<ThreadValues>, more: impl Iterator<Item = ThreadValues>) {
+/// What a thread's time in a row adds to the row above.
+#[derive(Clone, Copy)]
+pub(super) struct Times {
+    pub who: ThreadId,
+    pub total_ns: u64,
+    pub wait_ns: u64,
+}
+
+/// Adds one list to another. Both are in the order of their threads.
+#[inline]
+pub(super) fn add_by_thread<Sum>(
+    sums: &mut Vec<Sum>,
+    more: impl Iterator<Item = Sum>,
+    who: impl Fn(&Sum) -> ThreadId,
+    add: impl Fn(&mut Sum, &Sum),
+) {
     let known = sums.len();
     if known == 0 {
         sums.reserve(more.size_hint().1.unwrap_or(0));
@@ -119,17 +133,30 @@ pub(super) fn add_values(sums: &mut Vec<ThreadValues>, more: impl Iterator<Item 
     }
     let mut at = 0;
     for value in more {
-        if at < known && sums[at].who != value.who {
-            at += sums[at..known].partition_point(|sum| sum.who < value.who);
+        if at < known && who(&sums[at]) != who(&value) {
+            at += sums[at..known].partition_point(|sum| who(sum) < who(&value));
         }
-        if at < known && sums[at].who == value.who {
-            sums[at].add(&value);
+        if at < known && who(&sums[at]) == who(&value) {
+            add(&mut sums[at], &value);
             at += 1;
         } else {
             sums.push(value);
         }
     }
     if sums.len() > known {
-        sums.sort_by_key(|sum| sum.who);
+        sums.sort_by_key(who);
+    }
+}
+
+#[inline]
+pub(super) fn add_values(sums: &mut Vec<ThreadValues>, more: impl Iterator<Item = ThreadValues>) {
+    add_by_thread(sums, more, |values| values.who, ThreadValues::add);
+}
+
+impl Times {
+    #[inline]
+    pub fn add(&mut self, other: &Times) {
+        self.total_ns = self.total_ns.saturating_add(other.total_ns);
+        self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
     }
 }

@@ -29,10 +29,16 @@ impl Process {
     /// Where the thread with this number is in `threads`.
     #[inline]
     pub fn thread_index(&self, number: u32) -> Option<usize> {
-        match self.threads.get(number as usize) {
-            Some(thread) if thread.number == number => Some(number as usize),
-            _ => self.threads.binary_search_by_key(&number, |thread| thread.number).ok(),
-        }
+        index_by_number(&self.threads, number, |thread| thread.number)
+    }
+}
+
+/// Threads are in the order of their numbers, and mostly at them.
+#[inline]
+pub fn index_by_number<T>(threads: &[T], number: u32, number_of: impl Fn(&T) -> u32) -> Option<usize> {
+    match threads.get(number as usize) {
+        Some(thread) if number_of(thread) == number => Some(number as usize),
+        _ => threads.binary_search_by_key(&number, number_of).ok(),
     }
 }
 

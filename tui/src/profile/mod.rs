@@ -15,7 +15,7 @@ use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
 pub use omptop_shared::{Kind, Phase};
 use serde::{Deserialize, Serialize};
 
-pub use self::identity::{ProcessId, ThreadId};
+pub use self::identity::{ProcessId, ThreadId, index_by_number};
 
 /// No row lies further below the root.
 pub const MAX_DEPTH: usize = 1000;

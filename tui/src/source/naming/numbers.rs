@@ -5,6 +5,7 @@ use std::mem;
 
 use omptop_shared::snapshot::{Counters, Snapshot, State};
 use omptop_shared::window::{Interval, ThreadInterval};
+use prefetch_index::prefetch_index;
 
 use super::Namer;
 use super::constructs::function;
@@ -13,8 +14,9 @@ use super::tree::ROOT;
 use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Thread};
 use crate::symbols::{Hint, Probe};
 
-/// Snapshots are by thread and profiles by row. So many nodes' cells stay in the cache while they are regrouped.
-const NODES_AT_ONCE: usize = 32;
+/// Snapshots are by thread and profiles by row. The ends of so many rows stay in the cache as they grow.
+const NODES_AT_ONCE: usize = 16;
+const CELLS_AHEAD: usize = 6;
 
 const DROPPED: &str =
     "A limit was reached, so some visits were dropped. Their time counts in the rows above them.";
@@ -80,25 +82,19 @@ impl Namer {
 /// Also marks the rows that the whole run refers to.
 fn add_cells(rows: &mut [Row], used: &mut [bool], process: u32, interval: Interval, targets: &[Target]) {
     let mut threads: Vec<_> = interval.threads().collect();
-    let mut by_node = [const { Vec::new() }; NODES_AT_ONCE];
-    for (first, targets) in (0..).step_by(NODES_AT_ONCE).zip(targets.chunks(NODES_AT_ONCE)) {
-        let mut counted = [false; NODES_AT_ONCE];
+    for last in (NODES_AT_ONCE - 1..targets.len() + NODES_AT_ONCE).step_by(NODES_AT_ONCE) {
         for part in &mut threads {
             let thread = part.whole.number;
-            part.take_counters(first + targets.len() as u32 - 1, |node, mut counters| {
-                let index = (node - first) as usize;
-                counted[index] = true;
-                if targets[index].time_only {
+            part.take_counters(last as u32, |node, mut counters| {
+                let Target { row, time_only, .. } = targets[node as usize];
+                used[row as usize] = true;
+                if time_only {
                     counters = Counters { phase_ns: counters.phase_ns, ..Counters::default() };
                 }
                 if !counters.is_empty() {
-                    by_node[index].push(Cell { process, thread, counters });
+                    add_cell(&mut rows[row as usize].cells, Cell { process, thread, counters });
                 }
             });
-        }
-        for ((cells, target), counted) in by_node.iter_mut().zip(targets).zip(counted) {
-            used[target.row as usize] |= counted;
-            move_cells(cells, &mut rows[target.row as usize].cells);
         }
     }
     for (node, _) in threads.iter().filter_map(|part| part.whole.current) {
@@ -106,17 +102,17 @@ fn add_cells(rows: &mut [Row], used: &mut [bool], process: u32, interval: Interv
     }
 }
 
-/// Both lists are in order.
-fn move_cells(from: &mut Vec<Cell>, to: &mut Vec<Cell>) {
-    let owner = |cell: &Cell| (cell.process, cell.thread);
-    if to.last().map(owner) < from.first().map(owner) {
-        return to.append(from);
+/// Keeps `cells` in order. Several nodes may share a row.
+#[inline(always)]
+fn add_cell(cells: &mut Vec<Cell>, cell: Cell) {
+    let order = |cell: &Cell| u64::from(cell.process) << 32 | u64::from(cell.thread);
+    if cells.last().is_none_or(|last| order(last) < order(&cell)) {
+        prefetch_index(cells.spare_capacity_mut(), CELLS_AHEAD);
+        return cells.push(cell);
     }
-    for cell in from.drain(..) {
-        match to.binary_search_by_key(&owner(&cell), owner) {
-            Ok(index) => to[index].counters.add(&cell.counters),
-            Err(index) => to.insert(index, cell),
-        }
+    match cells.binary_search_by_key(&order(&cell), order) {
+        Ok(index) => cells[index].counters.add(&cell.counters),
+        Err(index) => cells.insert(index, cell),
     }
 }
 
@@ -175,11 +171,8 @@ fn drop_unused(rows: &mut Vec<Row>, mut kept: Vec<bool>) {
 fn the_cells_of_nodes_that_share_a_row_merge_in_order() {
     let counters = Counters { visits: 1, ..Counters::default() };
     let mut row = Vec::new();
-    for threads in [&[1, 3][..], &[], &[3, 4], &[0, 2, 3], &[5]] {
-        move_cells(
-            &mut threads.iter().map(|&thread| Cell { process: 0, thread, counters }).collect(),
-            &mut row,
-        );
+    for thread in [1, 3, 3, 4, 0, 2, 3, 5] {
+        add_cell(&mut row, Cell { process: 0, thread, counters });
     }
     let visits = Vec::from_iter(row.iter().map(|cell| (cell.thread, cell.counters.visits)));
     assert_eq!(visits, [(0, 1), (1, 1), (2, 1), (3, 3), (4, 1), (5, 1)]);
