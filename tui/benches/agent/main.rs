@@ -2,6 +2,7 @@
 
 mod micro;
 mod programs;
+mod sharing;
 #[allow(dead_code, unused_imports, reason = "a benchmark needs only part of it")]
 #[path = "../../../tests/support/mod.rs"]
 mod support;
@@ -80,10 +81,11 @@ fn main() {
         peers: entries("OMPTOP_BENCH_PEERS").into_iter().map(peer).collect(),
     };
     type Part = fn(&Lab, &Tools);
-    let parts: [(&str, Part); 5] = [
+    let parts: [(&str, Part); 6] = [
         ("constructs", micro::constructs),
         ("calls", micro::calls),
         ("scale", micro::scale),
+        ("sharing", sharing::sharing),
         ("start-up", programs::start_up),
         ("slowdown", programs::slowdown),
     ];
