@@ -132,6 +132,17 @@ fn past_each_limit_memory_is_bounded_and_time_is_kept() {
     });
 }
 
+#[test]
+fn a_program_that_takes_all_memory_runs_on_and_keeps_what_was_recorded() {
+    on_both_runtimes(|lab, compiler| {
+        let report = lab.profile(&lab.build("harm/no_memory.c", compiler));
+        assert_eq!(report.stdout, "ok\n");
+        assert!(report.warnings().contains("ran out of memory"), "{}", report.warnings());
+        near("before", report.one("parallel", "before").sum(|cell| cell.busy_s()), 0.2);
+        assert_states_add_up(&report);
+    });
+}
+
 /// A shell that runs `script` with a /dev of its own, or none where user namespaces are not allowed.
 fn with_own_dev(lab: &Lab, program: &Program, script: &str) -> Option<Command> {
     let unshare = || {

@@ -115,10 +115,15 @@ pub fn guarded<R>(work: impl FnOnce() -> R) -> Option<R> {
     sys::unnoticed(|| panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| fail()).ok())
 }
 
-/// Stops the clock, so that what has been recorded stays true.
+/// For after a panic.
 #[cold]
 pub fn fail() {
-    let warning = format!("Recording stopped after a fault in the agent, which {}.", lock(&LAST_PANIC));
+    stop(format!("Recording stopped after a fault in the agent, which {}.", lock(&LAST_PANIC)));
+}
+
+/// Stops the clock, so that what has been recorded stays true.
+#[cold]
+pub fn stop(warning: String) {
     match get() {
         Some(process) if process.failed.swap(true, AcqRel) => {}
         Some(process) => sys::unnoticed(|| {

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use life::{announce, fail, finish, get, get_or_create, guarded, start, start_afresh};
+pub use life::{announce, fail, finish, get, get_or_create, guarded, start, start_afresh, stop};
 pub use modules::{Literals, Modules, Owner};
 use omptop_shared::clock::Reading;
 use omptop_shared::entry::Entry;
@@ -25,7 +25,7 @@ const MAX_WARNINGS: usize = 20;
 pub struct Process {
     pub writer: Writer,
     pub start: Reading,
-    /// Set after a panic, when the recorders may be half-updated.
+    /// Set when memory has run out, and after a panic, when the recorders may be half-updated.
     pub failed: AtomicBool,
     pub pool: Mutex<Pool>,
     pub sampler: Mutex<Sampler>,

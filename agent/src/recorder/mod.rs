@@ -42,9 +42,12 @@ use self::seats::{Seat, Seats};
 use self::stack::Stack;
 use self::teams::{Membership, Teams};
 use self::worksharing::Sharing;
-use crate::process::Process;
+use crate::process::{self, Process};
 use crate::sys::{self, loader};
 use crate::unwind::Unwinder;
+
+const OUT_OF_MEMORY: &str =
+    "Recording stopped because the process ran out of memory. Raise `ulimit -v` to record all of it.";
 
 /// Aligned so that two threads' recorders never share a cache line.
 #[repr(C, align(128))]
@@ -168,6 +171,10 @@ impl Recorder {
     fn follow_control(&mut self) -> bool {
         let epoch = self.control.epoch();
         if self.process.failed.load(Relaxed) {
+            return false;
+        }
+        if sys::is_out_of_memory() {
+            process::stop(OUT_OF_MEMORY.to_owned());
             return false;
         }
         let (timeline, clock) = (self.control.timeline(), self.process.writer.clock());

@@ -11,6 +11,7 @@ mod local;
 mod output;
 pub mod stack;
 
+pub use allocator::is_out_of_memory;
 pub use hooks::{at_thread_exit, watch_forks};
 pub use local::{Local, local};
 pub use output::{print, print_error, say};
