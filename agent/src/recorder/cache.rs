@@ -3,11 +3,12 @@
 //! Every event looks in one. With its first probe inlined, a hit is a multiplication, a load and a comparison,
 //! about a third of the instructions of the standard library's map.
 
+use super::seldom::unusual;
 use super::site::SPREAD;
 
 /// Past this a cache starts again, so that endless new names or paths take bounded memory.
 const MAX_ENTRIES: usize = 48_000;
-const FIRST_HOMES: usize = 32;
+const FIRST_HOMES: usize = 128;
 /// A hash is this by the same chance as it is another's, and no address or node number is.
 const VACANT: u64 = u64::MAX;
 
@@ -34,13 +35,14 @@ impl<V: Copy> Cache<V> {
 
     #[inline(always)]
     pub fn get(&self, key: u64) -> Option<&V> {
-        let home = self.home(key);
-        match self.slots.get(home)? {
-            (found, value) if *found == key => Some(value),
-            _ => {
-                let mut run = self.slots[home..].iter().take_while(|(found, _)| *found != VACANT);
-                run.find(|(found, _)| *found == key).map(|(_, value)| value)
+        let mut index = self.home(key);
+        loop {
+            let (found, value) = self.slots.get(index)?;
+            if *found == key {
+                return Some(value);
             }
+            unusual();
+            index = if *found == VACANT { self.slots.len() } else { index + 1 };
         }
     }
 

@@ -32,6 +32,7 @@ use omptop_shared::timers::Timer;
 use omptop_shared::writer::LaneWriter;
 use omptop_shared::{Kind, Phase};
 pub use regions::Name;
+pub use seldom::unusual;
 pub use site::{Caller, Site};
 pub use tasks::TaskNode;
 pub use teams::enter_team;

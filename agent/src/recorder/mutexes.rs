@@ -29,6 +29,7 @@ impl Recorder {
     }
 
     /// Gets in with no open wait. Past the limit on nesting, the wait has already been counted as dropped.
+    #[cold]
     #[inline(never)]
     pub fn hold_mutex(&mut self, site: Site, id: u64) {
         match std::mem::take(&mut self.waiting_since) {

@@ -1,7 +1,7 @@
 //! Keeps the rare ways through an event from slowing the usual one.
 //!
-//! A call in the middle of a function, however rare, makes it save registers every time, which is a fifth of
-//! an event's instructions. So a rare step never returns to the usual way: it takes the rest of the event
+//! A call in the middle of a function, however rare, makes it save registers every time, which takes a dozen
+//! instructions. So a rare step never returns to the usual way: it takes the rest of the event
 //! along as a closure, and the compiler makes a second copy of that rest. Such closures are `move`, or else
 //! what they capture would have to lie in memory.
 
@@ -12,6 +12,11 @@ use super::Recorder;
 pub(super) fn seldom<R>(rest: impl FnOnce() -> R) -> R {
     rest()
 }
+
+/// Has the compiler move a short, rare branch out of the usual way.
+#[cold]
+#[inline(always)]
+pub fn unusual() {}
 
 impl Recorder {
     /// Runs `rest`, after `mend` in the rare case that it `is_needed`.

@@ -7,7 +7,7 @@ use omptop_shared::{Kind, Phase};
 
 use super::paths::Destination;
 use super::seats::Seat;
-use super::seldom::seldom;
+use super::seldom::{seldom, unusual};
 use super::site::{Caller, Site, extend};
 use super::tickets::{Fork, Team, Ticket};
 use super::{Cache, Recorder, Scope};
@@ -63,6 +63,8 @@ fn enter_as_leader(size: u32, then: impl FnOnce(&mut Recorder)) {
         if recorder.leads_team() && recorder.top().is_in(Phase::Fork) {
             recorder.lead(size);
             then(recorder);
+        } else {
+            unusual();
         }
     });
 }

@@ -1,8 +1,10 @@
 //! Loops, sections and `single`: their iterations, and the barriers that close them.
 
+use omptop_shared::layout::Cell;
 use omptop_shared::{Kind, Phase};
 
 use super::seats::Seat;
+use super::seldom::unusual;
 use super::site::Site;
 use super::{Recorder, Scope};
 
@@ -28,11 +30,25 @@ pub(super) struct Sharing {
 
 #[derive(Default)]
 struct Latest {
-    /// The construct's seat, until a barrier has closed it.
-    seat: Option<Seat>,
+    /// The parts of the construct's seat, until a barrier has closed it. Apart they are quicker to copy.
+    cell: Option<&'static Cell>,
+    node: u32,
+    has_node: bool,
     /// Its kind, while the thread is still in it.
     working_in: Option<Kind>,
     progress: Progress,
+}
+
+impl Latest {
+    #[inline(always)]
+    fn sit(&mut self, seat: Seat) {
+        (self.cell, self.node, self.has_node) = (Some(seat.cell), seat.node, seat.has_node);
+    }
+
+    #[inline(always)]
+    fn take_seat(&mut self) -> Option<Seat> {
+        self.cell.take().map(|cell| Seat { cell, node: self.node, has_node: self.has_node })
+    }
 }
 
 impl Sharing {
@@ -44,7 +60,7 @@ impl Sharing {
     /// For the start and the end of a team.
     #[inline(always)]
     pub fn start_afresh(&mut self) {
-        (self.now.seat, self.now.working_in) = (None, None);
+        (self.now.cell, self.now.working_in) = (None, None);
     }
 
     /// For the start of a team. Says whether there is a construct to take up afterwards.
@@ -68,7 +84,8 @@ impl Recorder {
         self.outside_work(move |recorder| {
             let now = recorder.now();
             recorder.with_child(site, move |recorder, seat| {
-                (recorder.sharing.now.seat, recorder.sharing.now.working_in) = (Some(seat), Some(site.kind));
+                recorder.sharing.now.sit(seat);
+                recorder.sharing.now.working_in = Some(site.kind);
                 if let Some(iterations) = iterations.filter(|_| seat.has_node && recorder.member().index == 0)
                 {
                     seat.cell.whole_amount.add(iterations * recorder.counting);
@@ -82,14 +99,14 @@ impl Recorder {
     #[inline(always)]
     pub fn skip_work(&mut self, site: Site) {
         self.outside_work(move |recorder| {
-            recorder.with_child(site, |recorder, seat| recorder.sharing.now.seat = Some(seat))
+            recorder.with_child(site, |recorder, seat| recorder.sharing.now.sit(seat))
         })
     }
 
     /// Ends the construct, and has the next barrier stand for itself.
     #[inline(always)]
     pub fn forget_work(&mut self) {
-        self.sharing.now.seat = None;
+        self.sharing.now.cell = None;
         self.end_work();
     }
 
@@ -100,8 +117,11 @@ impl Recorder {
 
     #[inline(always)]
     pub fn add_iterations(&mut self, iterations: u64) {
-        if let Some(seat) = self.sharing.now.seat.filter(|seat| seat.has_node && self.sharing.is_working()) {
-            seat.cell.add_amount(iterations * self.counting);
+        match self.sharing.now {
+            Latest { cell: Some(cell), has_node: true, working_in: Some(_), .. } => {
+                cell.add_amount(iterations * self.counting)
+            }
+            _ => unusual(),
         }
     }
 
@@ -110,7 +130,7 @@ impl Recorder {
         match self.sharing.now.working_in.take() {
             Some(kind) if kind == self.top().kind => self.pop(self.now()),
             Some(kind) => self.leave_buried(kind, 0),
-            None => {}
+            None => unusual(),
         }
     }
 
@@ -122,7 +142,7 @@ impl Recorder {
         if self.sharing.now.working_in.take_if(|kind| *kind == self.scopes.top().kind).is_some() {
             self.pop(now);
         }
-        self.outside_work(move |recorder| match recorder.sharing.now.seat.take() {
+        self.outside_work(move |recorder| match recorder.sharing.now.take_seat() {
             Some(seat) => recorder.push(Scope::new(seat, Kind::Barrier, Phase::Wait, 0), now),
             None => recorder.enter_at(site(), Phase::Wait, 0, now),
         })

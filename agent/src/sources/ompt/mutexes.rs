@@ -20,10 +20,21 @@ fn kind_of(mutex: u32) -> Kind {
 }
 
 pub extern "C" fn acquire(mutex: u32, _: u32, _: u32, id: u64, address: usize) {
-    // A test never waits, and a failed one has no further event.
-    if matches!(mutex, mutex::TEST_LOCK | mutex::TEST_NEST_LOCK) {
-        return;
+    match mutex {
+        mutex::CRITICAL => await_mutex(mutex::CRITICAL, id, address),
+        // A test never waits, and a failed one has no further event.
+        mutex::TEST_LOCK | mutex::TEST_NEST_LOCK => {}
+        _ => await_any_mutex(mutex, id, address),
     }
+}
+
+#[inline(never)]
+extern "C" fn await_any_mutex(mutex: u32, id: u64, address: usize) {
+    await_mutex(mutex, id, address);
+}
+
+#[inline(always)]
+fn await_mutex(mutex: u32, id: u64, address: usize) {
     let kind = kind_of(mutex);
     recorder::with(move |recorder| {
         // An older runtime reports a test as a wait, so there a wait is known only once it is over.

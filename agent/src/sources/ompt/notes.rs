@@ -10,7 +10,7 @@ use omptop_shared::{Kind, Phase};
 
 use super::RUNTIME;
 use crate::interpose::{Call, Outcome, interpose};
-use crate::recorder::{self, Caller, Site};
+use crate::recorder::{self, Caller, Site, unusual};
 use crate::unwind::Origin;
 use crate::{process, sys};
 
@@ -57,11 +57,13 @@ pub(super) fn at(address: usize) -> Option<Note> {
 #[inline(always)]
 pub(super) fn site(kind: Kind, address: usize) -> Site {
     let note = sys::local().note.get();
-    if note.origin.pc == address || address == 0 || RUNTIME.holds(address) {
-        note.site(kind)
-    } else {
-        Site::new(kind, address)
+    if note.origin.pc != address {
+        unusual();
+        if address != 0 && !RUNTIME.holds(address) {
+            return Site::new(kind, address);
+        }
     }
+    note.site(kind)
 }
 
 /// The same for an event that the runtime may raise by itself, long after the latest note.

@@ -11,14 +11,14 @@ use crate::recorder::{self, Recorder};
 pub extern "C" fn region(kind: u32, endpoint: u32, region: Data, _: Data, address: usize) {
     match (kind, endpoint) {
         (kinds::TASKGROUP, _) => taskgroup(endpoint, address),
-        (_, abi::END) => wait_ends(kind, region.is_some()),
+        (_, abi::END) => wait_ends(kind, region),
         _ => wait_begins(kind, address),
     }
 }
 
 #[inline(never)]
-extern "C" fn wait_ends(kind: u32, has_region: bool) {
-    recorder::if_attached(move |recorder| end_wait(recorder, kind, has_region));
+extern "C" fn wait_ends(kind: u32, region: Data) {
+    recorder::if_attached(move |recorder| end_wait(recorder, kind, region.is_some()));
 }
 
 /// These are `extern "C"` like the callback, which can then jump to them with no frame of its own.
@@ -27,6 +27,7 @@ extern "C" fn wait_begins(kind: u32, address: usize) {
     recorder::if_attached(move |recorder| begin_wait(recorder, kind, address));
 }
 
+#[cold]
 #[inline(never)]
 extern "C" fn taskgroup(endpoint: u32, address: usize) {
     RUNTIME.ask_for_waits();

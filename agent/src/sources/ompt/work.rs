@@ -6,11 +6,14 @@ use omptop_shared::{Kind, Phase};
 
 use super::abi::{self, Chunk, Data, work as kinds};
 use super::{RUNTIME, notes};
-use crate::recorder::{self, Progress, Recorder};
+use crate::recorder::{self, Progress, Recorder, unusual};
 
 pub extern "C" fn work(work: u32, endpoint: u32, _: Data, _: Data, count: u64, address: usize) {
     match (endpoint, work) {
-        (abi::END, _) => work_ends(work),
+        (abi::END, kinds::TASKLOOP) => taskloop_ends(),
+        (abi::END, kinds::SINGLE_OTHER) => {}
+        // Runtimes do not always end a construct by the kind that they began it with.
+        (abi::END, _) => work_ends(),
         (_, kinds::LOOP_STATIC) => loop_begins::<{ kinds::LOOP_STATIC }>(count, address),
         (_, kinds::LOOP_DYNAMIC) => loop_begins::<{ kinds::LOOP_DYNAMIC }>(count, address),
         _ => work_begins(work, count, address),
@@ -18,8 +21,20 @@ pub extern "C" fn work(work: u32, endpoint: u32, _: Data, _: Data, count: u64, a
 }
 
 #[inline(never)]
-extern "C" fn work_ends(work: u32) {
-    recorder::if_attached(move |recorder| end(recorder, work));
+extern "C" fn work_ends() {
+    recorder::if_attached(|recorder| {
+        let (index, size) = recorder.place_in_team();
+        if let Some(unreported) = unreported_iterations(recorder.progress(), index.into(), size.into()) {
+            recorder.add_iterations(unreported);
+        }
+        recorder.end_work();
+    });
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn taskloop_ends() {
+    recorder::if_attached(|recorder| recorder.leave(Kind::Taskloop, 0));
 }
 
 /// Apart, so that an end does not pay for the registers that a begin needs.
@@ -57,22 +72,6 @@ fn begin(recorder: &mut Recorder, work: u32, count: u64, address: usize) {
     recorder.begin_work(notes::site(kind, address).labelled(label), is_loop.then_some(count));
 }
 
-#[inline(always)]
-fn end(recorder: &mut Recorder, work: u32) {
-    match work {
-        kinds::TASKLOOP => recorder.leave(Kind::Taskloop, 0),
-        kinds::SINGLE_OTHER => {}
-        // Runtimes do not always end a construct by the kind that they began it with.
-        _ => {
-            let (index, size) = recorder.place_in_team();
-            if let Some(unreported) = unreported_iterations(recorder.progress(), index.into(), size.into()) {
-                recorder.add_iterations(unreported);
-            }
-            recorder.end_work();
-        }
-    }
-}
-
 /// The iterations that a thread ran beyond those in its `dispatch` events. None if they cannot be known.
 #[inline(always)]
 fn unreported_iterations(progress: &Progress, index: u64, size: u64) -> Option<u64> {
@@ -99,6 +98,9 @@ fn round_robin_share(all: u64, chunk: u64, index: u64, size: u64) -> u64 {
 }
 
 pub extern "C" fn dispatch(_: Data, task: Data, kind: u32, instance: usize) {
+    if kind != abi::dispatch::LOOP_CHUNK {
+        unusual();
+    }
     let chunk = match kind {
         abi::dispatch::LOOP_CHUNK | abi::dispatch::DISTRIBUTE_CHUNK => {
             // SAFETY: for these kinds the instance points to a chunk.
