@@ -10,8 +10,8 @@ use omptop_shared::reader::Segment;
 use crate::support::{Compiler, Lab, segments_of};
 use crate::{Tool, Tools, entries, median};
 
-/// Twice as often as the viewer reads.
-const READ_INTERVAL: Duration = Duration::from_millis(250);
+/// Twenty times as often as the viewer reads, so that a short run is read too and a cost rises above the noise.
+const READ_INTERVAL: Duration = Duration::from_millis(50);
 
 fn seconds(command: &mut Command, is_watched: bool) -> f64 {
     let start = Instant::now();
