@@ -25,6 +25,7 @@ fn the_program_survives_each_fault_and_is_still_recorded() {
     let faults = [
         "forks_that_record",
         "forks_while_threads_record",
+        "forks_while_threads_unload",
         "executes",
         "daemonises",
         "closes_descriptors",

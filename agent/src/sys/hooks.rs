@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::sync::{Once, OnceLock};
 
+use super::forks;
 use crate::{process, recorder};
 
 #[used]
@@ -27,6 +28,7 @@ extern "C" fn at_exit() {
 }
 
 extern "C" fn in_forked_child() {
+    forks::in_child();
     // The parent's recorder writes to the parent's segment.
     let local = super::local();
     local.recorder.set(None);
@@ -39,7 +41,7 @@ pub fn watch_forks() {
     // SAFETY: `Once` makes this the only call, as dlmalloc asks. Its handler comes first, so that ours may allocate.
     WATCHING.call_once(|| unsafe {
         dlmalloc::enable_alloc_after_fork();
-        libc::pthread_atfork(None, None, Some(in_forked_child));
+        libc::pthread_atfork(Some(forks::before_fork), Some(forks::in_parent), Some(in_forked_child));
     });
 }
 

@@ -70,6 +70,8 @@ fn each_module(mut visit: &mut dyn FnMut(&dl_phdr_info) -> bool) {
         let goes_on = unsafe { (*visit.cast::<&mut dyn FnMut(&dl_phdr_info) -> bool>())(&*module) };
         c_int::from(!goes_on)
     }
+    // The C library does not reset this call's lock in a child.
+    let _no_fork = super::forks::NoFork::begin();
     // SAFETY: `visit` outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(next), (&raw mut visit).cast()) };
 }

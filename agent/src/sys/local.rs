@@ -13,6 +13,8 @@ pub struct Local {
     pub recorder: Cell<Option<&'static mut Recorder>>,
     /// Whether the thread has asked for a recorder, with or without success.
     pub attached: Cell<bool>,
+    /// How many slow paths it is inside.
+    pub(super) slow_depth: Cell<u32>,
     pub note: Cell<Note>,
     pub callers: Callers,
     pub gomp: Copies,

@@ -5,6 +5,7 @@ mod allocator;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 pub mod arch;
+mod forks;
 mod hooks;
 pub mod loader;
 mod local;
@@ -26,7 +27,7 @@ pub fn keeping_errno<R>(work: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Runs a slow path that may make system calls. A thread that the program has cancelled must end at one
+/// Runs a slow path that may take locks or make system calls. A thread that the program has cancelled must end at one
 /// of the program's calls, not at ours with a lock held.
 pub fn unnoticed<R>(work: impl FnOnce() -> R) -> R {
     unsafe extern "C" {
@@ -36,7 +37,10 @@ pub fn unnoticed<R>(work: impl FnOnce() -> R) -> R {
     let mut before = 0;
     // SAFETY: the pointer is to a local.
     unsafe { pthread_setcancelstate(DISABLE, &raw mut before) };
-    let result = keeping_errno(work);
+    let result = keeping_errno(|| {
+        let _no_fork = forks::NoFork::begin();
+        work()
+    });
     // SAFETY: as above.
     unsafe { pthread_setcancelstate(before, &raw mut before) };
     result

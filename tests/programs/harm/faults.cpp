@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstring>
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <map>
 #include <omptop.h>
@@ -68,6 +69,22 @@ static void forks_while_threads_record() {
     }, nullptr);
     step();
     for (int i = 0; i < 30; i++) {
+        if (fork() == 0) omptop_begin("child"), exit(0);
+        await_child();
+    }
+    done = true, pthread_join(thread, nullptr), step();
+}
+
+// The agent asks the dynamic loader for its modules at each dlclose, and in a child at its first event.
+static void forks_while_threads_unload() {
+    static volatile bool done;
+    pthread_t thread;
+    step();
+    pthread_create(&thread, nullptr, [](void *) -> void * {
+        while (!done) dlclose(dlopen(nullptr, RTLD_LAZY));
+        return nullptr;
+    }, nullptr);
+    for (int i = 0; i < 100; i++) {
         if (fork() == 0) omptop_begin("child"), exit(0);
         await_child();
     }
@@ -240,6 +257,7 @@ int main(int, char **argv) {
         FAULT(daemonises), FAULT(closes_descriptors), FAULT(pauses_the_runtime), FAULT(exits_inside),
         FAULT(jumps), FAULT(throws), FAULT(leaves_a_wrapped_call), FAULT(small_stacks), FAULT(coroutine),
         FAULT(short_lived_threads), FAULT(cancelled_thread), FAULT(signal_handler_regions), FAULT(state_is_kept),
+        FAULT(forks_while_threads_unload),
     };
     faults.at(argv[1])();
     puts("ok");
