@@ -9,8 +9,8 @@ use dlmalloc::GlobalDlmalloc;
 const CACHE_LINE: usize = 64;
 const RESERVE_BYTES: usize = 8 << 20;
 
-/// Rust aborts the process when an allocation fails, as under `ulimit -v` it may. This takes over then, and
-/// lasts until all threads have stopped recording. Until it is used it is only address space.
+/// Rust aborts the process when an allocation fails, as under `ulimit -v` it may. This takes over then, until
+/// recording stops. Only one event on a tree of tens of thousands of rows asks for more. Unused, it is only address space.
 static RESERVE: [AtomicU8; RESERVE_BYTES] = [const { AtomicU8::new(0) }; RESERVE_BYTES];
 static RESERVE_USED: AtomicUsize = AtomicUsize::new(0);
 

@@ -115,7 +115,8 @@ impl Unwinder {
 #[inline(always)]
 fn step(known: Known, stack: Option<LiveStack>, registers: Origin, notes: &mut impl Notes) -> Option<Origin> {
     let caller = known.rule?.apply(stack?, registers, notes)?;
-    Some(Origin { pc: arch::code_address(caller.pc), ..caller })
+    // Any word may stand where a return address should, but a cache keeps this one for its vacant slots.
+    (caller.pc != usize::MAX).then(|| Origin { pc: arch::code_address(caller.pc), ..caller })
 }
 
 #[inline(always)]

@@ -37,7 +37,8 @@ pub fn register(set: impl Fn(Callback, usize) -> u32) {
 
 fn handle(call: &Call, callback: Callback) -> Outcome {
     let event = Event::of(callback);
-    let line = process::guarded(|| output::write(&describe(call, event)));
+    let write = || process::guarded(|| output::write(&describe(call, event)));
+    let line = if crate::sys::is_out_of_memory() { None } else { write() };
     let Some((_, profile)) = super::callbacks().find(|&(other, _)| other == callback) else {
         return Outcome::returning(0);
     };
