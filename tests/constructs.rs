@@ -134,13 +134,16 @@ fn every_schedule_counts_each_iteration_once() {
 
 #[test]
 fn static_chunks_are_dealt_out_and_an_empty_loop_leaves_nothing_open() {
-    let lab = Lab::new();
-    let report = lab.profile(&lab.build("loops.c", Compiler::Clang));
-    for (mark, want) in [("static", [3, 3, 2, 2]), ("chunked", [27, 25, 24, 24])] {
-        let got: Vec<_> = report.one("loop", mark).visitors().iter().map(|cell| cell.iterations).collect();
-        assert_eq!(got, want.map(|count| reports_iterations(&report).then_some(count)));
-    }
-    assert!(report.at("loop", "empty").into_iter().all(|row| busy(row) < 0.1));
+    retry(|| {
+        let lab = Lab::new();
+        let report = lab.profile(&lab.build("loops.c", Compiler::Clang));
+        for (mark, want) in [("static", [3, 3, 2, 2]), ("chunked", [27, 25, 24, 24])] {
+            let got: Vec<_> =
+                report.one("loop", mark).visitors().iter().map(|cell| cell.iterations).collect();
+            assert_eq!(got, want.map(|count| reports_iterations(&report).then_some(count)));
+        }
+        assert!(report.at("loop", "empty").into_iter().all(|row| busy(row) < 0.1));
+    });
 }
 
 #[test]

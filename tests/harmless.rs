@@ -79,8 +79,9 @@ fn a_process_that_records_nothing_makes_no_segment_and_a_clean_exit_leaves_none(
     let mut shell = Running::start(lab.preloaded("sh").args(["-c", "echo started; read line"]));
     assert_eq!((shell.read_line().as_str(), segments(shell.pid())), ("started", 0));
 
-    let mut program = Running::start(lab.preloaded(lab.build("harm/churn.c", Compiler::Gnu)).arg("500"));
-    assert_eq!((program.read_line().as_str(), segments(program.pid())), ("started", 1));
+    let mut program = Running::start(&mut lab.preloaded(lab.build("signals.c", Compiler::Gnu)));
+    assert_eq!((program.read_line(), segments(program.pid())), (program.pid().to_string(), 1));
+    program.press_enter();
     assert!(program.wait().success());
     assert_eq!(segments(program.pid()), 0);
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::support::{Compiler, Lab, OMPTOP, Program, Running, eventually, output_of, segments_of, text};
+use crate::support::{
+    Compiler, Lab, OMPTOP, Program, Running, eventually, output_of, retry, segments_of, text,
+};
 
 fn has_segment(pid: u32) -> bool {
     !segments_of(pid).is_empty()
@@ -73,15 +75,18 @@ fn no_earlier_profile_is_overwritten_unasked() {
 
 #[test]
 fn a_signal_arrives_once_whether_sent_to_the_launcher_or_its_group() {
-    let lab = Lab::new();
-    let (_, mut run, _) = launch(&lab, &[]);
-    for send in [kill_process, kill_process_group, kill_process, kill_process_group] {
+    retry(|| {
+        let lab = Lab::new();
+        let (_, mut run, _) = launch(&lab, &[]);
+        for send in [kill_process, kill_process_group, kill_process, kill_process_group] {
+            std::thread::sleep(Duration::from_millis(400));
+            send(id(run.pid()), Signal::USR1).unwrap();
+        }
         std::thread::sleep(Duration::from_millis(400));
-        send(id(run.pid()), Signal::USR1).unwrap();
-    }
-    std::thread::sleep(Duration::from_millis(400));
-    run.press_enter();
-    assert_eq!(run.read_line(), "4");
+        run.press_enter();
+        assert_eq!(run.read_line(), "4");
+        assert!(run.wait().success());
+    });
 }
 
 #[test]

@@ -7,6 +7,8 @@ int main(int argc, char **argv) {
     int rank, level, stop = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    /* MPI connects ranks at their first message, which must come before a test cuts a link. */
+    MPI_Barrier(MPI_COMM_WORLD);
     while (!stop) {
 #pragma omp parallel num_threads(2) /* @region */
         work(20 * (rank + 1));

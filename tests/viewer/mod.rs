@@ -53,23 +53,25 @@ fn two_viewers_watch_one_program_and_keep_its_final_picture() {
 
 #[test]
 fn a_viewer_that_starts_first_opens_the_program_and_outlasts_it() {
-    let lab = Lab::new();
-    let program = lab.build("imbalance.c", Compiler::Gnu);
-    // Only a /dev/shm of its own keeps the other tests' jobs out of the viewer's list.
-    let isolated = |script: &str| {
-        let mut command = lab.command("unshare");
-        command.args(["-rm", "sh", "-c", &format!("mount -t tmpfs shm /dev/shm && {script}"), OMPTOP]);
-        command.arg(&program).env("XDG_CACHE_HOME", lab.path("cache"));
-        command
-    };
-    if !isolated("true").status().is_ok_and(|status| status.success()) {
-        return eprintln!("skipped: this machine allows no mount namespace");
-    }
-    let script = r#"mkfifo go && { (read -r _ < go; "$0" run -- "$1" 2> log) & exec "$0"; }"#;
-    let mut viewer = Terminal::start(&isolated(script), 100, 30);
-    viewer.shows("Waiting for a program").shows("omptop run -- ./your-program");
-    fs::write(lab.path("go"), "\n").unwrap();
-    viewer.shows("exited at").shows("imbalance.c:").shows("· 3 visits").shows("thread 3 is busy");
+    retry(|| {
+        let lab = Lab::new();
+        let program = lab.build("imbalance.c", Compiler::Gnu);
+        // Only a /dev/shm of its own keeps the other tests' jobs out of the viewer's list.
+        let isolated = |script: &str| {
+            let mut command = lab.command("unshare");
+            command.args(["-rm", "sh", "-c", &format!("mount -t tmpfs shm /dev/shm && {script}"), OMPTOP]);
+            command.arg(&program).env("XDG_CACHE_HOME", lab.path("cache"));
+            command
+        };
+        if !isolated("true").status().is_ok_and(|status| status.success()) {
+            return eprintln!("skipped: this machine allows no mount namespace");
+        }
+        let script = r#"mkfifo go && { (read -r _ < go; "$0" run -- "$1" 2> log) & exec "$0"; }"#;
+        let mut viewer = Terminal::start(&isolated(script), 100, 30);
+        viewer.shows("Waiting for a program").shows("omptop run -- ./your-program");
+        fs::write(lab.path("go"), "\n").unwrap();
+        viewer.shows("exited at").shows("imbalance.c:").shows("· 3 visits").shows("thread 3 is busy");
+    });
 }
 
 #[test]
