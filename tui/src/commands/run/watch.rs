@@ -16,6 +16,9 @@ use super::signals::{Signals, Witness};
 
 /// `mpirun` follows `SIGTERM` with `SIGKILL` after a second.
 const GRACE: Duration = Duration::from_millis(250);
+/// Ranks start at about the same time, and only one that is known while it lives has its death timed.
+const EARLY_SCANS: u32 = 5;
+const GAP_BETWEEN_EARLY_SCANS: Duration = Duration::from_millis(200);
 const LONGEST_GAP_BETWEEN_SCANS: u32 = 16;
 
 /// Hears from the first agent that starts.
@@ -70,7 +73,7 @@ impl Watch {
     ) -> io::Result<ExitStatus> {
         let (seconds, mut greeting, mut grace) =
             (tick(Duration::from_secs(1)), handshake.greeting.clone(), never());
-        let (mut gap, mut waited) = (1, 0);
+        let (mut gap, mut waited, mut early, mut early_scans) = (1, 0, never(), 0);
         loop {
             select! {
                 recv(self.signals) -> signal => {
@@ -81,7 +84,14 @@ impl Watch {
                 recv(greeting) -> heard => {
                     recording.hear(heard.ok());
                     recording.scan();
-                    (greeting, gap) = (never(), 1);
+                    (greeting, gap, early) = (never(), 1, tick(GAP_BETWEEN_EARLY_SCANS));
+                }
+                recv(early) -> _ => {
+                    recording.scan();
+                    early_scans += 1;
+                    if early_scans == EARLY_SCANS {
+                        early = never();
+                    }
                 }
                 recv(grace) -> _ => recording.save_so_far(),
                 recv(seconds) -> _ => {
