@@ -168,9 +168,22 @@ fn tasks_keep_their_meaning_and_count_under_their_creator() {
         assert_eq!(report.one("taskwait", "depend").visits(), 1);
         assert_eq!(report.one("task", "reducing").above.last().unwrap().0, "taskgroup");
         assert_eq!(report.one("task", "child").above.last().unwrap().0, "task");
-        // libomp 14 does not tell the task that splits a taskloop from the others.
-        assert!((40..=41).contains(&report.one("task", "taskloop").visits()));
+        assert_eq!(report.one("task", "taskloop").visits(), 40);
     });
+}
+
+#[test]
+fn a_taskloop_has_one_visit_for_each_task_with_iterations() {
+    for compiler in [Compiler::Clang, Compiler::Gnu] {
+        let lab = Lab::new();
+        let program = lab.build("constructs/taskloops.c", compiler);
+        for (threads, tasks) in [(1, 5), (1, 40), (2, 40), (1, 5000), (4, 5000)] {
+            let arguments = [threads, tasks].map(|number| number.to_string());
+            let report = lab.profile_with(&program, &[], |run| run.arg(&program).args(arguments));
+            let visits = ["plain", "outer", "inner", "child"].map(|mark| report.one("task", mark).visits());
+            assert_eq!(visits, [tasks, 30, 30 * 25, 30], "{compiler:?}, {threads} threads");
+        }
+    }
 }
 
 #[test]

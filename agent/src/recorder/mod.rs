@@ -41,6 +41,7 @@ pub use worksharing::Progress;
 
 use self::seats::{Seat, Seats};
 use self::stack::Stack;
+use self::tasks::LoopTask;
 use self::teams::{Membership, Teams};
 use self::worksharing::Sharing;
 use crate::process::{self, Process};
@@ -89,6 +90,7 @@ struct Scope {
     id: u64,
     node: u32,
     kind: Kind,
+    loop_task: LoopTask,
     /// False if the scope found no room and borrows its parent's node.
     has_node: bool,
 }
@@ -102,6 +104,7 @@ impl Scope {
             id,
             node: seat.node,
             kind,
+            loop_task: LoopTask::No,
             has_node: seat.has_node,
         }
     }

@@ -1,7 +1,6 @@
 //! Opens and closes scopes, whether or not their events come in pairs.
 
 use omptop_shared::entry::Limit;
-use omptop_shared::layout::Cell;
 use omptop_shared::snapshot::Node;
 use omptop_shared::{Kind, Phase};
 
@@ -110,19 +109,13 @@ impl Recorder {
 
     #[inline(always)]
     pub(super) fn visit(&mut self, seat: Seat, kind: Kind, phase: Phase, id: u64, now: u64) {
-        self.count_visit_to(seat.cell, seat.has_node);
+        self.count_visit(seat);
         self.push(Scope::new(seat, kind, phase, id), now);
     }
 
-    /// Counts a visit to the innermost scope.
     #[inline(always)]
-    pub fn count_visit(&mut self) {
-        self.count_visit_to(self.top().cell, self.top().has_node);
-    }
-
-    #[inline(always)]
-    fn count_visit_to(&self, cell: &Cell, has_node: bool) {
-        if has_node { cell.visits.add(self.counting) } else { self.count_dropped() }
+    pub(super) fn count_visit(&self, seat: Seat) {
+        if seat.has_node { seat.cell.visits.add(self.counting) } else { self.count_dropped() }
     }
 
     #[cold]

@@ -2,8 +2,18 @@
 
 use omptop_shared::{Kind, Phase};
 
+use super::seats::Seat;
 use super::site::Site;
 use super::{Recorder, Scope};
+
+/// A runtime splits a large taskloop by tasks of its own, which are no visits. Only by making more of the
+/// loop's tasks do they show what they are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LoopTask {
+    No,
+    Uncounted,
+    Splitting,
+}
 
 impl Recorder {
     /// The node of a task created here.
@@ -37,6 +47,27 @@ impl Recorder {
         });
     }
 
+    /// For a new task. Says whether it is a taskloop's, made by the construct or by a task that splits it.
+    #[inline(always)]
+    pub fn note_task(&mut self, task: TaskNode) -> bool {
+        let top = self.scopes.top_mut();
+        let splits = top.loop_task != LoopTask::No && task.is_own && top.node == task.node;
+        if splits {
+            top.loop_task = LoopTask::Splitting;
+        }
+        splits || top.kind == Kind::Taskloop
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn leave_task_of_loop(&mut self, id: u64) {
+        let task = self.find(Kind::Task, id).map(|depth| self.scopes.all()[depth]);
+        if let Some(Scope { cell, node, has_node, loop_task: LoopTask::Uncounted, .. }) = task {
+            self.count_visit(Seat { cell, node, has_node });
+        }
+        self.leave(Kind::Task, id);
+    }
+
     /// The thread has reached the end of its innermost task group.
     pub fn await_taskgroup(&mut self) {
         if self.top().kind == Kind::Taskgroup {
@@ -44,11 +75,13 @@ impl Recorder {
         }
     }
 
-    /// Goes on with an untied task, which is no new visit.
+    /// Goes on with an untied task, which is no new visit, or starts a taskloop's, which counts as it is left.
     #[inline(never)]
-    pub fn resume_task(&mut self, task: TaskNode, id: u64) {
+    pub fn resume_task(&mut self, task: TaskNode, id: u64, is_of_loop: bool) {
+        let loop_task = if is_of_loop { LoopTask::Uncounted } else { LoopTask::No };
         self.with_seat_like(task.node, task.is_own, move |recorder, seat| {
-            recorder.push(Scope::new(seat, Kind::Task, Phase::Work, id), recorder.now())
+            recorder
+                .push(Scope { loop_task, ..Scope::new(seat, Kind::Task, Phase::Work, id) }, recorder.now())
         });
     }
 }

@@ -107,7 +107,6 @@ pub mod work {
 pub mod dispatch {
     pub const ITERATION: u32 = 1;
     pub const LOOP_CHUNK: u32 = 3;
-    pub const TASKLOOP_CHUNK: u32 = 4;
     pub const DISTRIBUTE_CHUNK: u32 = 5;
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use omptop_shared::{Kind, Phase};
 
 use super::abi::{Data, task};
-use super::{RUNTIME, notes};
+use super::notes;
 use crate::recorder::{self, Recorder, TaskNode};
 
 const EXPLICIT: u64 = 1 << 32;
@@ -14,42 +14,26 @@ const HAS_OWN_NODE: u64 = 1 << 33;
 const STARTED: u64 = 1 << 34;
 /// It has an open scope on some thread.
 const OPEN: u64 = 1 << 35;
-/// A taskloop also makes tasks that only split it up. Those with iterations are counted by their chunk.
+/// A task of a taskloop that has not yet stopped, and so has not been counted. The event for its chunk would
+/// tell sooner that it has iterations, but libomp sets the chunk after the task may have run.
 const OF_TASKLOOP: u64 = 1 << 36;
 
 fn id(task: &AtomicU64) -> u64 {
     std::ptr::from_ref(task) as u64
 }
 
-pub extern "C" fn create(creator: Data, _: usize, task: Data, flags: u32, _: u32, address: usize) {
+pub extern "C" fn create(_: Data, _: usize, task: Data, flags: u32, _: u32, address: usize) {
     let Some(task) = task.filter(|_| flags & task::INITIAL == 0) else { return };
     recorder::with(move |recorder| {
         // A wait for dependences is reported as a task that never runs.
         if flags & task::TASKWAIT != 0 {
             return recorder.enter(notes::site(Kind::Taskwait, address), Phase::Wait, 0);
         }
-        let site = notes::exact_site(Kind::Task, address).0;
-        let TaskNode { node, is_own } = recorder.task_node(site);
-        let is_of_taskloop = site.source == 0
-            && RUNTIME.holds(address)
-            && RUNTIME.reports_chunks.load(Relaxed)
-            && (recorder.innermost().0 == Kind::Taskloop || creator.is_some_and(is_splitting));
-        let flags =
-            if is_own { HAS_OWN_NODE } else { 0 } | if is_of_taskloop { OF_TASKLOOP | STARTED } else { 0 };
+        let place @ TaskNode { node, is_own } = recorder.task_node(notes::exact_site(Kind::Task, address).0);
+        let flags = if is_own { HAS_OWN_NODE } else { 0 }
+            | if recorder.note_task(place) { OF_TASKLOOP | STARTED } else { 0 };
         task.store(u64::from(node) | EXPLICIT | flags, Relaxed);
     });
-}
-
-fn is_splitting(task: &AtomicU64) -> bool {
-    task.load(Relaxed) & OF_TASKLOOP != 0
-}
-
-/// The running task has been given iterations of its taskloop.
-pub(super) fn count_chunk(task: Data) {
-    if let Some(task) = task.filter(|task| is_splitting(task)) {
-        task.store(task.load(Relaxed) & !OF_TASKLOOP, Relaxed);
-        recorder::if_attached(Recorder::count_visit);
-    }
 }
 
 pub extern "C" fn schedule(prior: Data, status: u32, next: Data) {
@@ -85,7 +69,7 @@ extern "C" fn start(prior: Data, task: &AtomicU64) {
             if word & STARTED == 0 {
                 recorder.start_task(node, id(task))
             } else {
-                recorder.resume_task(node, id(task))
+                recorder.resume_task(node, id(task), word & OF_TASKLOOP != 0)
             }
         })
     });
@@ -94,8 +78,10 @@ extern "C" fn start(prior: Data, task: &AtomicU64) {
 #[inline(never)]
 extern "C" fn stop(task: &AtomicU64) {
     let word = task.load(Relaxed);
-    task.store(word & !OPEN, Relaxed);
-    if word & EXPLICIT != 0 {
+    task.store(word & !(OPEN | OF_TASKLOOP), Relaxed);
+    if word & OF_TASKLOOP != 0 {
+        recorder::if_attached(move |recorder| recorder.leave_task_of_loop(id(task)));
+    } else if word & EXPLICIT != 0 {
         recorder::if_attached(move |recorder| recorder.leave(Kind::Task, id(task)));
     }
 }

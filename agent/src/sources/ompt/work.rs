@@ -97,7 +97,7 @@ fn round_robin_share(all: u64, chunk: u64, index: u64, size: u64) -> u64 {
     rounds * chunk + rest.saturating_sub(chunk.saturating_mul(index)).min(chunk)
 }
 
-pub extern "C" fn dispatch(_: Data, task: Data, kind: u32, instance: usize) {
+pub extern "C" fn dispatch(_: Data, _: Data, kind: u32, instance: usize) {
     if kind != abi::dispatch::LOOP_CHUNK {
         unusual();
     }
@@ -108,7 +108,6 @@ pub extern "C" fn dispatch(_: Data, task: Data, kind: u32, instance: usize) {
             chunk.start..chunk.start.wrapping_add(chunk.iterations)
         }
         abi::dispatch::ITERATION => instance as u64..(instance as u64).wrapping_add(1),
-        abi::dispatch::TASKLOOP_CHUNK => return super::tasks::count_chunk(task),
         _ => return,
     };
     recorder::if_attached(move |recorder| {
