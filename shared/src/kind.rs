@@ -2,29 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-macro_rules! kinds {
-    ($($(#[$doc:meta])* $kind:ident $name:literal,)*) => {
-        /// Segments and saved profiles store a kind by its position, so a new one goes last.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-        #[serde(rename_all = "lowercase")]
-        #[repr(u8)]
-        pub enum Kind {
-            $($(#[$doc])* $kind,)*
-        }
+crate::named_enum! {
+    /// Segments and saved profiles store a kind by its position, so a new one goes last.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+    #[serde(rename_all = "lowercase")]
+    #[repr(u8)]
+    pub enum Kind;
+    pub fn name;
 
-        impl Kind {
-            pub const ALL: &[Kind] = &[$(Kind::$kind,)*];
-
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Kind::$kind => $name,)*
-                }
-            }
-        }
-    };
-}
-
-kinds! {
     Program "program",
     Function "function",
     /// A region that the program named.

@@ -9,6 +9,7 @@ pub mod job;
 mod kind;
 pub mod layout;
 mod memory;
+mod named_enum;
 pub mod packed;
 mod printable;
 pub mod reader;

@@ -4,28 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::profile::{Kind, Phase, Place};
 
-macro_rules! activities {
-    ($($(#[$doc:meta])* $activity:ident $key:literal,)*) => {
-        /// Work comes first, then overhead, then waiting, which is a good order to stack them in.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum Activity {
-            $($(#[$doc])* $activity,)*
-        }
+omptop_shared::named_enum! {
+    /// Work comes first, then overhead, then waiting, which is a good order to stack them in.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    pub enum Activity;
+    /// Its name in JSON and in reports.
+    pub fn key;
 
-        impl Activity {
-            pub const ALL: &[Activity] = &[$(Activity::$activity,)*];
-
-            /// Its name in JSON and in reports.
-            pub const fn key(self) -> &'static str {
-                match self {
-                    $(Activity::$activity => $key,)*
-                }
-            }
-        }
-    };
-}
-
-activities! {
     Serial "serial",
     Parallel "parallel",
     Teams "teams",
