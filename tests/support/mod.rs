@@ -11,18 +11,31 @@
 mod lab;
 mod report;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::thread;
 use std::time::{Duration, Instant};
 
 pub use lab::{Compiler, Lab, OMPTOP, Program, Running, output_of, segments_of, text};
 pub use report::{Cell, Node, Report};
 
-/// A busy machine oversleeps now and then; a wrong result fails every time.
+/// Starts the message of a failure that a busy machine can cause.
+const MISSED_TIME: &str = "missed a time: ";
+
+/// Runs `test` up to four times while `timely` fails in it. Any other failure ends it at once.
 pub fn retry(test: impl Fn()) {
-    if (0..3).all(|_| catch_unwind(AssertUnwindSafe(&test)).is_err()) {
-        test();
+    for _ in 0..3 {
+        let Err(failure) = catch_unwind(AssertUnwindSafe(&test)) else { return };
+        if !failure.downcast_ref::<String>().is_some_and(|message| message.starts_with(MISSED_TIME)) {
+            resume_unwind(failure);
+        }
     }
+    test();
+}
+
+/// Asserts something that depends on timing, which a busy machine misses now and then.
+#[track_caller]
+pub fn timely(holds: bool, complaint: impl std::fmt::Display) {
+    assert!(holds, "{MISSED_TIME}{complaint}");
 }
 
 /// Runs `test` with retries on clang and libomp, then on GCC and libgomp.
@@ -42,7 +55,7 @@ pub fn near(what: &str, got: f64, want: f64) {
 /// Within 6% and `slack`.
 #[track_caller]
 pub fn within(what: &str, got: f64, want: f64, slack: f64) {
-    assert!((got - want).abs() <= slack + 0.06 * want, "{what}: {got:.3}, expected {want:.3}");
+    timely((got - want).abs() <= slack + 0.06 * want, format!("{what}: {got:.3}, expected {want:.3}"));
 }
 
 /// Asks until there is an answer, for half a minute at most.
