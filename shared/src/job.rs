@@ -1,17 +1,11 @@
 //! Which job a process belongs to, from what its launcher put into the environment.
 
 use std::env;
-use std::path::Path;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-
-use crate::snapshot::Identity;
 
 /// Set by `omptop run`, so that all that it starts is one job.
 pub const JOB_VARIABLE: &str = "OMPTOP_JOB";
-const MAX_COMMAND_WORDS: usize = 32;
-const MAX_WORD_CHARACTERS: usize = 256;
 
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
@@ -33,6 +27,11 @@ pub fn rank() -> Option<u32> {
 pub fn ranks() -> Option<u32> {
     let of_mpi = first_of(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"]);
     of_mpi.or_else(|| slurm_step().and(variable("SLURM_STEP_NUM_TASKS")))?.parse().ok()
+}
+
+/// The batch system's id of the job.
+pub fn batch_job() -> Option<String> {
+    first_of(&["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"])
 }
 
 /// Slurm gives its batch, external and interactive steps the highest numbers.
@@ -82,27 +81,4 @@ pub fn process_id(pid: u32) -> String {
 pub fn stat_field(pid: u32, index: usize) -> Option<String> {
     let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(index).map(str::to_owned)
-}
-
-/// The calling process, which began `age` ago.
-pub fn identity(age: Duration) -> Identity {
-    let pid = std::process::id();
-    let command = std::fs::read("/proc/self/cmdline").unwrap_or_default();
-    let command = String::from_utf8_lossy(&command);
-    let words = command.split_terminator('\0').take(MAX_COMMAND_WORDS);
-    let executable = env::current_exe().unwrap_or_default();
-    Identity {
-        pid,
-        host: host(),
-        program: Path::new(&executable).file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        command: words.map(|word| word.chars().take(MAX_WORD_CHARACTERS).collect()).collect(),
-        job: variable(JOB_VARIABLE).or_else(launch_id).unwrap_or_else(|| process_id(pid)),
-        batch_job: first_of(&["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"]),
-        rank: rank(),
-        started_unix_ns: SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .saturating_sub(age)
-            .as_nanos() as u64,
-    }
 }

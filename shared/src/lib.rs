@@ -5,6 +5,7 @@ pub mod control;
 pub mod discovery;
 pub mod entry;
 pub mod handshake;
+pub mod identity;
 pub mod job;
 mod kind;
 pub mod layout;

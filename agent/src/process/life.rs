@@ -67,7 +67,9 @@ fn create(life: &Life) -> Option<Process> {
     if settings::get().mode == Mode::Off {
         return None;
     }
-    let identity = job::identity(Duration::from_nanos(Reading::now().ns.saturating_sub(life.start.ns)));
+    let identity = omptop_shared::identity::identity(Duration::from_nanos(
+        Reading::now().ns.saturating_sub(life.start.ns),
+    ));
     let writer = Writer::create(identity, Clock::choose(), life.start);
     let greeting = match &writer {
         Ok(_) => Greeting::Recording { pid: life.pid },
