@@ -8,7 +8,7 @@ use omptop::source::target::Target;
 use omptop::viewer::{Request, Window};
 use rustix::process::Signal;
 
-use crate::support::{Compiler, Lab, OMPTOP, Running, eventually, output_of};
+use crate::support::{Compiler, Lab, OMPTOP, Running, eventually, output_of, retry, timely};
 
 #[test]
 fn a_job_is_listed_while_it_runs_and_after_a_kill_until_it_is_cleaned() {
@@ -119,17 +119,26 @@ fn completions_and_man_pages_cover_the_commands() {
 
 #[test]
 fn diff_fails_only_past_its_threshold() {
-    let lab = Lab::new();
-    let program = lab.build("pause.c", Compiler::Gnu);
-    for (name, milliseconds) in [("quick", "100"), ("slow", "1000")] {
-        output_of(lab.omptop(&["run", "-o", name]).arg(&program).arg(milliseconds));
-    }
-    let diff = |before, after| lab.omptop(&["diff", before, after, "--threshold", "50"]).output().unwrap();
-    assert_eq!(
-        [diff("slow", "quick"), diff("quick", "slow"), diff("quick", "none")].map(|at| at.status.code()),
-        [0, 1, 2].map(Some)
-    );
-    assert!(lab.ask(&["diff", "quick", "slow"]).contains("parallel  pause.c"));
+    retry(|| {
+        let lab = Lab::new();
+        let program = lab.build("pause.c", Compiler::Gnu);
+        for (name, milliseconds) in [("quick", "100"), ("slow", "1000")] {
+            output_of(lab.omptop(&["run", "-o", name]).arg(&program).arg(milliseconds));
+        }
+        let diff =
+            |before, after| lab.omptop(&["diff", before, after, "--threshold", "50"]).output().unwrap();
+        assert_eq!(
+            [diff("quick", "quick"), diff("quick", "none")].map(|at| at.status.code()),
+            [0, 2].map(Some)
+        );
+        assert!(lab.ask(&["diff", "quick", "slow"]).contains("parallel  pause.c"));
+        let quick_s = lab.report("quick", &program).processes()[0]["elapsed_s"].as_f64().unwrap();
+        timely(quick_s < 0.5, format!("the quick run took {quick_s} s"));
+        assert_eq!(
+            [diff("slow", "quick"), diff("quick", "slow")].map(|at| at.status.code()),
+            [0, 1].map(Some)
+        );
+    });
 }
 
 /// The exit status, and the lines that are not plain good news.
@@ -172,20 +181,24 @@ fn the_doctor_gives_each_obstacle_its_cure() {
 
 #[test]
 fn the_recent_window_covers_the_last_five_seconds() {
-    let lab = Lab::new();
-    let mut running = Running::start(&mut lab.preloaded(lab.build("stuck.c", Compiler::Gnu)));
-    running.read_line();
-    let mut feed = Target::open(Some(running.pid().to_string().as_ref())).unwrap().feed();
-    let recent = Request { window: Window::Recent, ..Request::default() };
-    let summary = eventually("the window to move on", || {
-        feed.read().unwrap();
-        let summary = feed.summarise(&recent).unwrap();
-        let process = &summary.processes[0];
-        (process.age_ns - process.elapsed_ns > 1_000_000_000).then_some(summary)
+    retry(|| {
+        let lab = Lab::new();
+        let mut running = Running::start(&mut lab.preloaded(lab.build("stuck.c", Compiler::Gnu)));
+        running.read_line();
+        let mut feed = Target::open(Some(running.pid().to_string().as_ref())).unwrap().feed();
+        let recent = Request { window: Window::Recent, ..Request::default() };
+        let summary = eventually("the window to move on", || {
+            feed.read().unwrap();
+            let summary = feed.summarise(&recent).unwrap();
+            let process = &summary.processes[0];
+            (process.age_ns - process.elapsed_ns > 1_000_000_000).then_some(summary)
+        });
+        let window_ns = summary.processes[0].elapsed_ns;
+        assert!(window_ns >= 4_900_000_000, "a window of {window_ns} ns");
+        let finished = summary.rows.iter().find(|row| row.place.kind == Kind::Parallel).unwrap();
+        assert_eq!(finished.time_ns(), 0);
+        timely(window_ns < 8_000_000_000, format!("a window of {window_ns} ns"));
     });
-    assert!((4_900_000_000..8_000_000_000).contains(&summary.processes[0].elapsed_ns));
-    let finished = summary.rows.iter().find(|row| row.place.kind == Kind::Parallel).unwrap();
-    assert_eq!(finished.time_ns(), 0);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Each construct's visits, times and iterations, on programs whose right profile is known.
 
-use crate::support::{Cell, Compiler, Lab, Node, Report, near, on_both_runtimes, retry, within};
+use crate::support::{Cell, Compiler, Lab, Node, Report, near, on_both_runtimes, retry, timely, within};
 
 fn total(node: &Node) -> f64 {
     node.sum(|cell| cell.total_s)
@@ -20,11 +20,6 @@ fn iterations(node: &Node) -> Option<u64> {
 
 fn state(report: &Report, thread: usize, state: &str) -> f64 {
     report.processes()[0]["threads"][thread]["states"][state].as_f64().unwrap_or(0.0)
-}
-
-/// libomp 14 tells no iterations per thread, and the report must then say nothing.
-fn reports_iterations(report: &Report) -> bool {
-    report.all("loop").iter().any(|row| row.visitors().len() > 1 && iterations(row).is_some())
 }
 
 #[test]
@@ -126,8 +121,7 @@ fn every_schedule_counts_each_iteration_once() {
             assert_eq!(report.stdout, "5565 16\n");
             let mut counts: Vec<u64> = report.all("loop").into_iter().filter_map(iterations).collect();
             counts.sort_unstable();
-            let all = [17, 19, 101, 102, 103, 104, 105, 106, 107, 108, 109];
-            assert_eq!(counts, if reports_iterations(&report) { &all[..] } else { &[19, 109] }, "{schedule}");
+            assert_eq!(counts, [17, 19, 101, 102, 103, 104, 105, 106, 107, 108, 109], "{schedule}");
         }
     });
 }
@@ -140,9 +134,9 @@ fn static_chunks_are_dealt_out_and_an_empty_loop_leaves_nothing_open() {
         for (mark, want) in [("static", [3, 3, 2, 2]), ("chunked", [27, 25, 24, 24])] {
             let got: Vec<_> =
                 report.one("loop", mark).visitors().iter().map(|cell| cell.iterations).collect();
-            assert_eq!(got, want.map(|count| reports_iterations(&report).then_some(count)));
+            assert_eq!(got, want.map(Some));
         }
-        assert!(report.at("loop", "empty").into_iter().all(|row| busy(row) < 0.1));
+        near("the work after the loops", report.all("parallel")[0].sum(|cell| cell.self_s), 0.4);
     });
 }
 
@@ -217,7 +211,7 @@ fn cancellation_leaves_nothing_open() {
     on_both_runtimes(|lab, compiler| {
         let program = lab.build("constructs/cancel.c", compiler);
         let report = lab.profile_with(&program, &[], |run| run.arg(&program).env("OMP_CANCELLATION", "true"));
-        assert!(busy(report.all("loop")[0]) < 0.08);
+        timely(busy(report.all("loop")[0]) < 0.08, "the cancelled loop stayed open");
         near("region", total(report.one("parallel", "region")), 0.44);
         near("serial", state(&report, 0, "serial"), 0.2);
     });

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Compiler, Lab, Program, Report, on_both_runtimes, retry, within};
+use crate::support::{Compiler, Lab, Program, Report, on_both_runtimes, retry, timely, within};
 
 /// The test programs sleep on more threads than a small machine has CPUs, which is a finding of its own.
 fn findings(report: &Report) -> Vec<&Value> {
@@ -22,18 +22,28 @@ fn time_s(report: &Report) -> f64 {
     number(&report.json["tree"][0]["time_s"])
 }
 
+/// Whether a rule fires rests on measured times.
+#[track_caller]
+fn expected<'a>(report: &'a Report, rule: &str) -> &'a Value {
+    let found = finding(report, rule);
+    timely(found.is_some(), format!("no {rule} in {}", report.json["findings"]));
+    found.unwrap()
+}
+
 /// Expects `rule` first, at the marked line, with about the gain that mending brings. Returns its evidence.
 #[track_caller]
 fn predicts(faulty: &Report, mended: &Report, rule: &str) -> String {
-    let top = findings(faulty)[0];
-    assert_eq!(top["rule"], rule, "{top}");
+    let top = expected(faulty, rule);
+    timely(findings(faulty)[0] == top, format!("{rule} is not first in {}", faulty.json["findings"]));
     let line = u64::from(faulty.line("fault"));
     assert!((line..=line + 1).contains(&top["line"].as_u64().unwrap()), "{top}");
     assert!(faulty.stderr.contains(top["evidence"].as_str().unwrap()), "{}", faulty.stderr);
     within("gain", number(&top["gain_s"]), time_s(faulty) - time_s(mended), 0.06);
     let is_large = |finding: &&Value| number(&finding["gain_s"]) > 0.2 * number(&top["gain_s"]);
-    assert_eq!(findings(faulty).into_iter().filter(is_large).count(), 1, "one fault, one finding");
-    assert_eq!(findings(mended).into_iter().find(is_large), None);
+    for (report, count) in [(faulty, 1), (mended, 0)] {
+        let large = Vec::from_iter(findings(report).into_iter().filter(is_large));
+        timely(large.len() == count, format!("{count} large findings expected in {large:?}"));
+    }
     top["evidence"].as_str().unwrap().to_owned()
 }
 
@@ -42,10 +52,18 @@ fn faulty_and_mended(lab: &Lab, program: &Program) -> [Report; 2] {
 }
 
 fn check(source: &str, rule: &str, evidence: &str) {
+    check_with(source, rule, |found| assert!(found.contains(evidence), "{found}"));
+}
+
+/// Which thread is slowest rests on measured times.
+fn check_imbalance(source: &str, evidence: &str) {
+    check_with(source, "imbalance", |found| timely(found.contains(evidence), found));
+}
+
+fn check_with(source: &str, rule: &str, check_evidence: impl Fn(&str)) {
     on_both_runtimes(|lab, compiler| {
         let [faulty, mended] = faulty_and_mended(lab, &lab.build(source, compiler));
-        let found = predicts(&faulty, &mended, rule);
-        assert!(found.contains(evidence), "{found}");
+        check_evidence(&predicts(&faulty, &mended, rule));
     });
 }
 
@@ -53,7 +71,7 @@ fn check(source: &str, rule: &str, evidence: &str) {
 fn check_overhead(source: &str, rule: &str) {
     on_both_runtimes(|lab, compiler| {
         let [faulty, mended] = faulty_and_mended(lab, &lab.build(source, compiler));
-        let found = finding(&faulty, rule).unwrap();
+        let found = expected(&faulty, rule);
         assert_eq!(found["line"], faulty.line("fault"));
         let saved_s = time_s(&faulty) - time_s(&mended);
         within("gain", number(&found["gain_s"]), saved_s, 0.4 * saved_s);
@@ -63,12 +81,12 @@ fn check_overhead(source: &str, rule: &str) {
 
 #[test]
 fn imbalance_names_the_thread_that_is_always_slowest() {
-    check("faults/uneven.c", "imbalance", "thread 0 is busy");
+    check_imbalance("faults/uneven.c", "thread 0 is busy");
 }
 
 #[test]
 fn imbalance_is_found_when_it_moves() {
-    check("faults/moving.c", "imbalance", "the slowest thread changes");
+    check_imbalance("faults/moving.c", "the slowest thread changes");
 }
 
 #[test]
@@ -118,11 +136,12 @@ fn a_late_rank() {
         let [faulty, mended] = ["faulty", "mended"].map(|how| {
             lab.profile_with(&program, &[], |run| run.args(["mpirun", "-n", "2"]).arg(&program).arg(how))
         });
-        let found = finding(&faulty, "late_rank").unwrap();
+        let found = expected(&faulty, "late_rank");
         assert!(found["evidence"].as_str().unwrap().starts_with("rank 1 works"), "{found}");
         assert_eq!(found["line"], faulty.line("fault"));
         within("gain", number(&found["gain_s"]), time_s(&faulty) - time_s(&mended), 0.08);
-        assert!(finding(&mended, "late_rank").is_none_or(|found| number(&found["gain_s"]) < 0.05));
+        let left = finding(&mended, "late_rank");
+        timely(left.is_none_or(|found| number(&found["gain_s"]) < 0.05), format!("{left:?}"));
     });
 }
 
@@ -130,6 +149,7 @@ fn a_late_rank() {
 fn threads_bound_to_one_cpu() {
     let allowed = rustix::thread::sched_getaffinity(None).unwrap();
     let cpus: Vec<_> = (0..rustix::thread::CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect();
+    assert!(cpus.len() >= 2, "this test needs two CPUs");
     on_both_runtimes(|lab, compiler| {
         let program = lab.build("faults/crowded.c", compiler);
         let on = |other: usize| {
@@ -138,13 +158,11 @@ fn threads_bound_to_one_cpu() {
                 run.arg(&program).envs([("OMP_PLACES", &*places), ("OMP_PROC_BIND", "close")])
             })
         };
+        assert_eq!(finding(&on(cpus[1]), "oversubscription"), None);
         let together = on(cpus[0]);
-        let found = finding(&together, "oversubscription").unwrap();
+        let found = expected(&together, "oversubscription");
         assert_eq!(found["evidence"], format!("2 threads are bound to CPU {}", cpus[0]));
         within("gain", number(&found["gain_s"]), time_s(&together) / 2.0, 0.05);
-        if let Some(&second) = cpus.get(1) {
-            assert_eq!(finding(&on(second), "oversubscription"), None);
-        }
     });
 }
 

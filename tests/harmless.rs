@@ -1,10 +1,6 @@
 //! The agent never harms its host, and past a limit it loses detail but no time.
 
-use std::process::Command;
-
-use crate::support::{
-    Compiler, Lab, Program, Report, Running, near, on_both_runtimes, output_of, segments_of, text,
-};
+use crate::support::{Compiler, Lab, Report, Running, near, on_both_runtimes, output_of, segments_of, text};
 
 const BOTH: [Compiler; 2] = [Compiler::Clang, Compiler::Gnu];
 
@@ -52,15 +48,23 @@ fn the_program_survives_each_fault_and_is_still_recorded() {
         for fault in faults {
             let report = run(fault);
             // The daemon disowns the launcher, so it is in the profile only if a scan meets it alive.
-            let stepping = if fault == "daemonises" { report.processes().len() as u64 } else { 1 };
-            assert_eq!(visits(&report, "parallel", "step"), 4 * stepping, "{compiler:?} {fault}");
+            let has_daemon = fault == "daemonises" && report.processes().len() == 2;
+            assert_eq!(
+                visits(&report, "parallel", "step"),
+                if has_daemon { 8 } else { 4 },
+                "{compiler:?} {fault}"
+            );
             if fault == "short_lived_threads" {
                 assert_eq!(report.named("region", "brief").visits(), 10_000);
                 assert_eq!(report.processes()[0]["threads"].as_array().unwrap().len(), 3);
             }
         }
         let report = run("pauses_the_runtime");
-        assert_eq!(visits(&report, "parallel", "paused") == 4, !report.warnings().contains("hard pause"));
+        // libomp ends its tool for good at a hard pause.
+        assert_eq!(
+            (visits(&report, "parallel", "paused"), report.warnings().contains("hard pause")),
+            if compiler == Compiler::Clang { (2, true) } else { (4, false) }
+        );
     }
 }
 
@@ -145,24 +149,6 @@ fn a_program_that_takes_all_memory_runs_on_and_keeps_what_was_recorded() {
     });
 }
 
-/// A shell that runs `script` with a /dev of its own, or none where user namespaces are not allowed.
-fn with_own_dev(lab: &Lab, program: &Program, script: &str) -> Option<Command> {
-    let unshare = || {
-        let mut command = lab.command("unshare");
-        command.args(["--map-root-user", "--mount", "sh", "-ec"]);
-        command
-    };
-    let allowed = unshare().arg("true").status().is_ok_and(|status| status.success());
-    assert!(allowed || std::env::var_os("CI").is_none(), "CI must be able to make mount namespaces");
-    let mut command = unshare();
-    command
-        .arg(script)
-        .env("AGENT", lab.agent())
-        .env("PROGRAM", program)
-        .env("OMPTOP", crate::support::OMPTOP);
-    allowed.then_some(command)
-}
-
 #[test]
 fn without_shared_memory_the_program_runs_on_and_one_line_says_why() {
     let full = "mount -t tmpfs -o size=1m none /dev/shm; head -c 1000k /dev/zero >/dev/shm/ballast";
@@ -176,16 +162,13 @@ fn without_shared_memory_the_program_runs_on_and_one_line_says_why() {
         let lab = Lab::new();
         let program = lab.build("recursion.c", compiler);
         for (setup, reason) in setups {
-            let Some(mut shell) =
-                with_own_dev(&lab, &program, &format!("{setup}; LD_PRELOAD=$AGENT $PROGRAM"))
-            else {
-                return;
-            };
-            let output = shell.output().unwrap();
+            let mut shell = lab.with_own_mounts(&format!(r#"{setup}; LD_PRELOAD="$1" "$2""#));
+            let output = shell.arg(lab.agent()).arg(&program).output().unwrap();
             assert_eq!(
                 (output.status.code(), text(&output.stdout).as_str()),
                 (Some(0), "17711\n"),
-                "{setup}"
+                "{setup}: {}",
+                text(&output.stderr)
             );
             let ours: Vec<_> = text(&output.stderr)
                 .lines()
@@ -203,10 +186,8 @@ fn shared_memory_that_fills_up_later_costs_detail_and_64_mb_are_enough() {
         let lab = Lab::new();
         let program = lab.build("crowd.c", compiler);
         for (size, runs_out) in [("3m", true), ("64m", false)] {
-            let script =
-                format!("mount -t tmpfs -o size={size} none /dev/shm; $OMPTOP run -o {size} -- $PROGRAM");
-            let Some(mut shell) = with_own_dev(&lab, &program, &script) else { return };
-            assert_eq!(output_of(&mut shell), "survived\n");
+            let script = format!("mount -t tmpfs -o size={size} none /dev/shm; $0 run -o {size} ./crowd");
+            assert_eq!(output_of(&mut lab.with_own_mounts(&script)), "survived\n");
             let report = lab.report(size, &program);
             assert_eq!(
                 report.warnings().contains("Shared memory ran out"),

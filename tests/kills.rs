@@ -31,13 +31,19 @@ fn whoever_is_killed_the_others_go_on_and_the_profile_can_be_read() {
         let (program, victim) =
             (&programs[round % 2], [Victim::Writer, Victim::Viewer, Victim::Launcher][round % 3]);
         let saved = format!("round{round}.omptop");
+        // A kill may also come during or after the program's exit, but each runtime's first one must hit it running.
+        let must_hit = matches!(victim, Victim::Writer) && round < 6;
+        let milliseconds = if must_hit { "20000" } else { "80" };
         let mut launcher = Running::start(
-            lab.omptop(&["run", "-o", &saved, "--"]).arg(program).arg("80").stderr(Stdio::null()),
+            lab.omptop(&["run", "-o", &saved, "--"]).arg(program).arg(milliseconds).stderr(Stdio::null()),
         );
         assert_eq!(launcher.read_line(), "started");
         let children =
             fs::read_to_string(format!("/proc/{0}/task/{0}/children", launcher.pid())).unwrap_or_default();
-        let writer = children.split_whitespace().next().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+        let is_writer =
+            |pid: &&str| fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|exe| exe == program.path);
+        let writer =
+            children.split_whitespace().find(is_writer).and_then(|pid| Pid::from_raw(pid.parse().ok()?));
         // `script` gives the viewer a terminal, and `exec` lets the signal reach it.
         let watch =
             format!("echo $$ >viewer; exec {OMPTOP} {}", writer.map_or(0, |pid| pid.as_raw_nonzero().get()));
@@ -76,10 +82,9 @@ fn whoever_is_killed_the_others_go_on_and_the_profile_can_be_read() {
             Some(pid) => pid.as_raw_nonzero().to_string(),
             None => parts.clone().filter(|_| !lab.path(&saved).exists()).unwrap_or(saved),
         };
-        assert!(
-            lab.report(target, program).one("parallel", "region").visits() >= 2,
-            "round {round}: {victim:?}"
-        );
+        let report = lab.report(target, program);
+        assert!(report.one("parallel", "region").visits() >= 2, "round {round}: {victim:?}");
+        assert!(!must_hit || report.processes()[0]["state"] == "killed", "round {round} missed the writer");
         parts.iter().for_each(|name| fs::remove_dir_all(lab.path(name)).unwrap());
         left.iter().for_each(|path| drop(fs::remove_file(path)));
     }

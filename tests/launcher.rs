@@ -4,13 +4,10 @@ use std::fs;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::support::{
-    Compiler, Lab, OMPTOP, Program, Running, eventually, output_of, retry, segments_of, text,
-};
+use crate::support::{Compiler, Lab, OMPTOP, Program, Running, eventually, output_of, segments_of, text};
 
 fn has_segment(pid: u32) -> bool {
     !segments_of(pid).is_empty()
@@ -75,18 +72,19 @@ fn no_earlier_profile_is_overwritten_unasked() {
 
 #[test]
 fn a_signal_arrives_once_whether_sent_to_the_launcher_or_its_group() {
-    retry(|| {
-        let lab = Lab::new();
-        let (_, mut run, _) = launch(&lab, &[]);
-        for send in [kill_process, kill_process_group, kill_process, kill_process_group] {
-            std::thread::sleep(Duration::from_millis(400));
-            send(id(run.pid()), Signal::USR1).unwrap();
+    let lab = Lab::new();
+    let (_, mut run, _) = launch(&lab, &[]);
+    for send in [kill_process, kill_process_group, kill_process, kill_process_group] {
+        send(id(run.pid()), Signal::USR1).unwrap();
+        // The first marker may be passed on together with the signal. The second shows that the launcher is done with it.
+        for _ in 0..2 {
+            run.signal(Signal::USR2);
+            assert_eq!(run.read_line(), "marker");
         }
-        std::thread::sleep(Duration::from_millis(400));
-        run.press_enter();
-        assert_eq!(run.read_line(), "4");
-        assert!(run.wait().success());
-    });
+    }
+    run.press_enter();
+    assert_eq!(run.read_line(), "4");
+    assert!(run.wait().success());
 }
 
 #[test]
@@ -230,13 +228,9 @@ fn ranks_that_end_at_once_or_never_meet_still_leave_one_profile() {
     assert_eq!(lab.report("saved", &program).one("parallel", "region").visits(), 24);
 }
 
-/// Runs a script that may mount what it likes, with the launcher as `$0`.
+/// What a script of `Lab::with_own_mounts` prints.
 fn with_own_mounts(lab: &Lab, script: &str) -> String {
-    let mut shell = lab.command("unshare");
-    shell
-        .args(["--map-root-user", "--mount", "sh", "-ec", script, OMPTOP])
-        .env("XDG_CACHE_HOME", lab.path("cache"));
-    output_of(&mut shell)
+    output_of(&mut lab.with_own_mounts(script))
 }
 
 #[test]

@@ -10,7 +10,9 @@ use omptop_shared::reader::{ReadError, Segment};
 use omptop_shared::snapshot::{Snapshot, State};
 use rustix::process::Signal;
 
-use crate::support::{Compiler, Lab, Running, eventually, near, on_both_runtimes, segments_of, within};
+use crate::support::{
+    Compiler, Lab, Running, eventually, near, on_both_runtimes, segments_of, timely, within,
+};
 
 fn segment_of(program: &Running) -> PathBuf {
     segments_of(program.pid()).remove(0)
@@ -22,8 +24,13 @@ fn churn(lab: &Lab, compiler: Compiler) -> Running {
     program
 }
 
+fn all_visits(snapshot: &Snapshot) -> u64 {
+    snapshot.threads.iter().flat_map(|thread| &thread.counters).map(|(_, counters)| counters.visits).sum()
+}
+
 /// A thread's counters may be read a moment apart, but never a whole interval off.
 fn assert_possible(snapshot: &Snapshot) {
+    assert!(snapshot.threads.iter().any(|thread| thread.number == 0));
     for thread in &snapshot.threads {
         let counted: u64 = thread.counters.iter().map(|(_, counters)| counters.self_ns()).sum();
         assert!(thread.life_ns <= snapshot.elapsed_ns);
@@ -43,19 +50,16 @@ fn every_snapshot_of_a_busy_or_stopped_writer_adds_up() {
         for round in 0..3000 {
             let snapshot = segment.snapshot().unwrap();
             assert_possible(&snapshot);
-            let now = snapshot
-                .threads
-                .iter()
-                .flat_map(|thread| &thread.counters)
-                .map(|(_, counters)| counters.visits)
-                .sum();
+            let now = all_visits(&snapshot);
             assert!(now >= std::mem::replace(&mut visits, now) && snapshot.state == State::Running);
             if round % 100 == 0 {
                 program.signal(if round % 200 == 0 { Signal::STOP } else { Signal::CONT });
                 thread::sleep(Duration::from_millis(5));
             }
         }
-        assert!(visits > 100);
+        eventually("the writer to go on", || {
+            (all_visits(&segment.snapshot().unwrap()) > visits + 100).then_some(())
+        });
     });
 }
 
@@ -76,10 +80,6 @@ fn an_open_interval_counts_live_and_a_killed_process_stays_readable() {
         thread::sleep(Duration::from_millis(400));
         let report = lab.report(running.pid(), &program);
         let cells = report.one("parallel", "stuck").visitors();
-        assert_eq!(
-            cells.iter().map(|cell| (cell.busy_s() > 0.35, cell.wait_s > 0.35)).collect::<Vec<_>>(),
-            [(false, true), (false, true), (true, false), (false, true)]
-        );
 
         let mut watching = Segment::open(&segment_of(&running)).unwrap();
         let before = watching.snapshot().unwrap().elapsed_ns;
@@ -93,7 +93,13 @@ fn an_open_interval_counts_live_and_a_killed_process_stays_readable() {
         // Nobody who opens it now knows how long the region stayed open.
         let late = Segment::open(&segment_of(&running)).unwrap().snapshot().unwrap();
         assert_eq!(late.state, State::Killed { seen: false });
-        assert!(late.elapsed_ns < before - 300_000_000);
+        timely(late.elapsed_ns < before - 300_000_000, "the open region was counted past its last event");
+        let busy_and_waiting =
+            Vec::from_iter(cells.iter().map(|cell| (cell.busy_s() > 0.35, cell.wait_s > 0.35)));
+        timely(
+            busy_and_waiting == [(false, true), (false, true), (true, false), (false, true)],
+            format!("{cells:?}"),
+        );
     });
 }
 
@@ -107,8 +113,8 @@ fn a_segment_is_private_and_a_link_or_a_shared_file_is_not_trusted() {
     fs::write(lab.path("omptop-2-b"), b"").unwrap();
     fs::set_permissions(lab.path("omptop-2-b"), fs::Permissions::from_mode(0o666)).unwrap();
     fs::write(lab.path("omptop-3-c"), b"").unwrap();
-    let is_anothers = std::os::unix::fs::chown(lab.path("omptop-3-c"), Some(65534), None).is_ok();
-    assert_eq!(segments_in(&lab.path("")).len(), usize::from(!is_anothers));
+    fs::set_permissions(lab.path("omptop-3-c"), fs::Permissions::from_mode(0o600)).unwrap();
+    assert_eq!(segments_in(&lab.path("")), [lab.path("omptop-3-c")]);
     for name in ["omptop-1-a", "omptop-2-b"] {
         assert!(matches!(Segment::open(&lab.path(name)), Err(ReadError::Io(_))));
     }
@@ -161,5 +167,5 @@ fn a_damaged_segment_gives_an_error_or_a_sound_tree() {
                 .all(|(node, _)| (node as usize) < nodes.len())
         );
     }
-    assert!(refused > rounds / 20, "only {refused} refused");
+    assert!((rounds / 20..rounds - rounds / 20).contains(&refused), "{refused} of {rounds} refused");
 }

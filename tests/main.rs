@@ -1,6 +1,7 @@
 //! End-to-end tests: real compiled programs under the real `omptop` binary.
 
 mod annotations;
+mod as_root;
 mod call_paths;
 mod cluster;
 mod commands;

@@ -112,7 +112,9 @@ fn a_separate_debug_file_counts_only_if_it_matches() {
     assert_eq!(lab.profile(&program).at("parallel", "region").len(), 2);
 
     fs::rename(lab.build("imbalance.c", Compiler::Gnu).path, lab.path("callers.debug")).unwrap();
-    assert!(lab.profile(&program).nodes.iter().all(|node| node.line.is_none()));
+    let report = lab.profile(&program);
+    assert_eq!(report.all("parallel").iter().map(|node| node.visits()).sum::<u64>(), 8);
+    assert!(report.nodes.iter().all(|node| node.line.is_none()), "{}", report.outline());
 }
 
 #[test]

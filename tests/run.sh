@@ -27,5 +27,5 @@ if $cluster; then
     ((EUID == 0)) || as_root=sudo
     runner="['$as_root', '$PWD/tests/cluster/with-hosts.sh']"
     cargo test --workspace --locked --test end_to_end --config "target.'cfg(unix)'.runner=$runner" \
-        -- --ignored --test-threads=1 cluster::
+        -- --ignored --test-threads=1 cluster:: as_root::
 fi

@@ -3,7 +3,7 @@
 use omptop_shared::reader::Segment;
 use omptop_shared::snapshot::{Sampling, Snapshot};
 
-use crate::support::{Compiler, Lab, Running, eventually, on_both_runtimes, segments_of, within};
+use crate::support::{Compiler, Lab, Running, eventually, on_both_runtimes, segments_of, timely, within};
 
 #[test]
 fn samples_show_each_functions_share_and_keep_spinning_apart() {
@@ -20,8 +20,10 @@ fn samples_show_each_functions_share_and_keep_spinning_apart() {
             spots.map(|spot| spot["samples"].as_f64().unwrap()).sum()
         };
         within("share of heavy", samples(Some("heavy")) / samples(None), 0.75, 0.07);
-        assert_eq!(hot[0]["line"], report.line("heavy"));
-        assert!(region.json["runtime_samples"].as_f64().unwrap() > 0.0);
+        let heavy = hot.iter().find(|spot| spot["function"] == "heavy").expect("no sample in heavy");
+        assert_eq!(heavy["line"], report.line("heavy"));
+        timely(&hot[0] == heavy, format!("{} is the hottest", hot[0]));
+        timely(region.json["runtime_samples"].as_f64().unwrap() > 0.0, "the worker was never seen spinning");
     });
 }
 

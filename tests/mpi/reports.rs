@@ -1,7 +1,7 @@
 //! The reports for MPI users, on a real job.
 
 use super::OPEN_MPI;
-use crate::support::{Lab, near, output_of, retry, within};
+use crate::support::{Lab, near, output_of, retry, timely, within};
 
 /// The words of the lines under `title` that start with `first`.
 fn lines<'a>(text: &'a str, title: &str, first: &str) -> Vec<Vec<&'a str>> {
@@ -37,7 +37,7 @@ fn callsites_and_runtime_report_show_the_early_ranks_wait() {
         );
 
         let text = lab.ask(&["report", &report.target, "--format", "runtime-report"]);
-        for (word, seconds) in lines(&text, "Path", "parallel")[0][2..].iter().zip([0.2, 0.6, 0.4]) {
+        for (word, seconds) in lines(&text, "Path", "parallel")[0][2..5].iter().zip([0.2, 0.6, 0.4]) {
             near("the region's time per rank", number(word), seconds);
         }
     });
@@ -50,7 +50,7 @@ fn the_timer_table_has_process_columns() {
         let report = OPEN_MPI.profile(&lab, &lab.build("mpi/phases.c", OPEN_MPI.compiler), 2);
         let text = lab.ask(&["report", &report.target, "--format", "lmdz"]);
         let row = &lines(&text, "Processes (2)", "after")[0];
-        for (word, seconds) in row[2..].iter().zip([0.3, 0.2, 0.4]) {
+        for (word, seconds) in row[2..5].iter().zip([0.3, 0.2, 0.4]) {
             near("mean, min and max", number(word), seconds);
         }
     });
@@ -67,6 +67,6 @@ fn the_example_has_a_late_rank() {
             report.stdout,
             output_of(lab.command(launch[0]).args(&launch[1..]).env("OMP_NUM_THREADS", "1"))
         );
-        assert!(report.stderr.contains("1. late rank in parallel halo.c"), "{}", report.stderr);
+        timely(report.stderr.contains("1. late rank in parallel halo.c"), &report.stderr);
     });
 }

@@ -138,6 +138,15 @@ impl Lab {
         command
     }
 
+    /// A shell that runs `script` with omptop as `$0`, and may mount what it likes. It fails with `unshare`'s
+    /// reason where the machine allows no user namespaces.
+    pub fn with_own_mounts(&self, script: &str) -> Command {
+        let mut shell = self.command("unshare");
+        shell.args(["--map-root-user", "--mount", "sh", "-ec", script, OMPTOP]);
+        shell.env("XDG_CACHE_HOME", self.path("cache"));
+        shell
+    }
+
     pub fn build(&self, source: &str, compiler: Compiler) -> Program {
         self.build_with(source, compiler, &[])
     }

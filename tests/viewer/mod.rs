@@ -8,12 +8,21 @@ use std::fs;
 use rustix::process::Signal;
 
 use self::terminal::Terminal;
-use crate::support::{Compiler, Lab, OMPTOP, Program, Running, retry};
+use crate::support::{Compiler, Lab, Program, Running, eventually, output_of, retry, timely};
 
 const ESCAPE: &str = "\x1b";
 
 fn view(lab: &Lab, target: impl ToString) -> Terminal {
     Terminal::start(&lab.omptop(&[&target.to_string()]), 100, 30)
+}
+
+/// A viewer with no target, started after `script`. A /dev/shm of their own keeps the other tests' jobs out.
+fn view_alone(lab: &Lab, script: &str) -> Terminal {
+    Terminal::start(
+        &lab.with_own_mounts(&format!("mount -t tmpfs shm /dev/shm\n{script}\nexec \"$0\"")),
+        100,
+        30,
+    )
 }
 
 /// Between its two regions, where it waits for a line of input.
@@ -55,41 +64,42 @@ fn two_viewers_watch_one_program_and_keep_its_final_picture() {
 fn a_viewer_that_starts_first_opens_the_program_and_outlasts_it() {
     retry(|| {
         let lab = Lab::new();
-        let program = lab.build("imbalance.c", Compiler::Gnu);
-        // Only a /dev/shm of its own keeps the other tests' jobs out of the viewer's list.
-        let isolated = |script: &str| {
-            let mut command = lab.command("unshare");
-            command.args(["-rm", "sh", "-c", &format!("mount -t tmpfs shm /dev/shm && {script}"), OMPTOP]);
-            command.arg(&program).env("XDG_CACHE_HOME", lab.path("cache"));
-            command
-        };
-        if !isolated("true").status().is_ok_and(|status| status.success()) {
-            return eprintln!("skipped: this machine allows no mount namespace");
-        }
-        let script = r#"mkfifo go && { (read -r _ < go; "$0" run -- "$1" 2> log) & exec "$0"; }"#;
-        let mut viewer = Terminal::start(&isolated(script), 100, 30);
+        lab.build("imbalance.c", Compiler::Gnu);
+        let script = r#"mkfifo go; (read -r _ < go; "$0" run ./imbalance 2> log) &"#;
+        let mut viewer = view_alone(&lab, script);
         viewer.shows("Waiting for a program").shows("omptop run -- ./your-program");
         fs::write(lab.path("go"), "\n").unwrap();
-        viewer.shows("exited at").shows("imbalance.c:").shows("· 3 visits").shows("thread 3 is busy");
+        viewer.shows("exited at").shows("imbalance.c:").shows("· 3 visits");
+        while viewer.read(std::time::Duration::from_millis(500)).is_some() {}
+        timely(viewer.screen().contains("thread 3 is busy"), viewer.screen());
     });
 }
 
 #[test]
 fn several_jobs_are_listed_to_choose_from() {
     let lab = Lab::new();
-    let program = lab.build("stuck.c", Compiler::Gnu);
-    let _others = [(); 2].map(|()| start_stuck(&lab, &program));
-    // The other tests' jobs come and go, and can move the line between a look and a click.
-    retry(|| {
-        let mut viewer = Terminal::start(&lab.omptop(&[]), 100, 200);
-        viewer.shows("Processes");
-        let late = start_stuck(&lab, &program);
-        let pid = format!(" {}  running", late.pid());
-        let row = viewer.shows(&pid).screen().lines().position(|line| line.contains(&pid)).unwrap();
-        let click = format!("\x1b[<0;5;{}M", row + 1);
-        let screen = viewer.press(&click).press("\r").shows("Region").screen();
-        assert!(screen.contains(&format!("pid {}", late.pid())), "{screen}");
-    });
+    lab.build("signals.c", Compiler::Gnu);
+    // A job starts when its input is opened, and ends when that is closed.
+    output_of(lab.command("mkfifo").args(["a", "b", "c"]));
+    let start = |job: &str| {
+        let input = fs::File::options().read(true).write(true).open(lab.path(job)).unwrap();
+        let printed = || fs::read_to_string(lab.path(&format!("{job}.pid"))).ok()?.trim().parse::<u32>().ok();
+        (input, eventually("the job", printed))
+    };
+    let script = r#"for job in a b c; do LD_PRELOAD=$("$0" paths --agent) ./signals < $job > $job.pid & done
+                    until [ -s a.pid ] && [ -s b.pid ]; do sleep 0.02; done"#;
+    let mut viewer = view_alone(&lab, script);
+    let _early = [start("a"), start("b")];
+    viewer.shows("Processes");
+    let (_input, late) = start("c");
+    let pid = format!(" {late}  running");
+    viewer.shows(&pid).until("three jobs", |viewer| viewer.screen().matches("  running").count() == 3);
+    let row = viewer.screen().lines().position(|line| line.contains(&pid)).unwrap();
+    viewer
+        .press(&format!("\x1b[<0;5;{}M", row + 1))
+        .press("\r")
+        .shows("Region")
+        .shows(&format!("pid {late}"));
 }
 
 #[test]
