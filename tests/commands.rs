@@ -3,9 +3,9 @@
 use std::fs;
 use std::process::Stdio;
 
+use omptop::feed::{Request, Window};
 use omptop::profile::Kind;
 use omptop::source::target::Target;
-use omptop::viewer::{Request, Window};
 use rustix::process::Signal;
 
 use crate::support::{Compiler, Lab, OMPTOP, Running, eventually, output_of, retry, timely};

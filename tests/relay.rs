@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use omptop::analysis::Summary;
-use omptop::viewer::{Request, Window};
+use omptop::feed::{Request, Window};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::cluster::{feed, watch_until};

@@ -5,9 +5,9 @@ use std::process::Command;
 
 use clap::Parser;
 use omptop::analysis::Summary;
+use omptop::feed::{Feed, Request};
 use omptop::source::cluster::Options;
 use omptop::source::target::Target;
-use omptop::viewer::{Feed, Request};
 
 use crate::support::{Compiler, Lab, OMPTOP, Program, Report, eventually, output_of};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use omptop::analysis::Summary;
-use omptop::viewer::{Feed, Request, Status};
+use omptop::feed::{Feed, Request, Status};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Terminal, start_stuck, view};

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use omptop::analysis::Scope;
+use omptop::feed::{Feed, Request};
 use omptop::source::cluster::{Cluster, Route, relay};
-use omptop::viewer::{Feed, Request};
 use rustix::time::{ClockId, clock_gettime};
 
 const RANKS_PER_RELAY: u32 = 16;

@@ -7,8 +7,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use omptop::analysis::Scope;
+use omptop::feed::{Feed, Request, Window};
 use omptop::source::live::Live;
-use omptop::viewer::{Feed, Request, Window};
 use omptop_shared::layout::Cell;
 use omptop_shared::timers::{Position, Timer};
 

@@ -3,6 +3,7 @@
 pub mod analysis;
 pub mod commands;
 pub mod embedded;
+pub mod feed;
 pub mod profile;
 pub mod report;
 pub mod source;

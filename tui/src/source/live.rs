@@ -13,8 +13,8 @@ use super::listing::launcher_is_alive;
 use super::naming::Namer;
 use super::saving;
 use crate::analysis::Summary;
+use crate::feed::{Feed, Request, Status, Window};
 use crate::profile::Profile;
-use crate::viewer::{Feed, Request, Status, Window};
 
 /// How long a picture waits for names before it goes out with addresses.
 const PATIENCE: Duration = Duration::from_millis(80);

@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 
 use super::saving;
 use crate::analysis::Summary;
+use crate::feed::{Feed, Request, Status};
 use crate::profile::Profile;
-use crate::viewer::{Feed, Request, Status};
 
 pub struct Saved(pub Profile);
 

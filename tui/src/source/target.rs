@@ -11,8 +11,8 @@ use super::live::Live;
 use super::naming::Namer;
 use super::parts::{self, Parts};
 use super::saved::Saved;
+use crate::feed::Feed;
 use crate::profile::Profile;
-use crate::viewer::Feed;
 
 pub enum Target {
     Job(Job),

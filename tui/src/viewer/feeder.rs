@@ -7,8 +7,8 @@ use anyhow::Result;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::code::Listing;
-use super::{Feed, Request, Status};
 use crate::analysis::{Efficiency, Finding, Summary};
+use crate::feed::{Feed, Request, Status};
 
 /// The interval starts short, so that a young program or a fresh mark fills in quickly, and doubles.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(125);

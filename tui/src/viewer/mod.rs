@@ -7,7 +7,6 @@ mod columns;
 mod comparison;
 mod console;
 mod draw;
-mod feed;
 mod feeder;
 mod input;
 mod keys;
@@ -22,10 +21,10 @@ mod watch;
 use anyhow::Result;
 
 use self::console::Console;
-pub use self::feed::{Feed, Job, Jobs, Request, Status, Window};
 pub use self::options::Options;
 pub use self::terminal::require_terminal;
 use crate::analysis::Diff;
+use crate::feed::{Feed, Jobs};
 
 /// Shows one job until the user quits.
 pub fn watch(feed: Box<dyn Feed>, options: &Options) -> Result<()> {

@@ -11,19 +11,19 @@ use super::app::Message;
 use super::console::{Console, Wake};
 use super::draw::{self, Drawn, Target};
 use super::keys::Action;
-use super::{Feed, Job, Jobs};
+use crate::feed::{Feed, JobInfo, Jobs};
 
 const INTERVAL: Duration = Duration::from_millis(250);
 
 enum News {
-    Listed(Result<Vec<Job>>),
+    Listed(Result<Vec<JobInfo>>),
     Opened(Result<Box<dyn Feed>>),
 }
 
 #[derive(Default)]
 pub struct Picker {
     /// None until the first list has come.
-    pub jobs: Option<Vec<Job>>,
+    pub jobs: Option<Vec<JobInfo>>,
     pub index: usize,
     pub message: Option<Message>,
     pub drawn: Drawn,
@@ -68,12 +68,12 @@ pub fn run(console: &mut Console, jobs: Box<dyn Jobs>) -> Result<Option<Box<dyn 
 }
 
 impl Picker {
-    fn selected(&self) -> Option<&Job> {
+    fn selected(&self) -> Option<&JobInfo> {
         self.jobs.as_ref()?.get(self.index)
     }
 
     /// Returns the job to open unasked. A killed one never is: its user may be about to start it again.
-    pub fn update(&mut self, jobs: Vec<Job>) -> Option<Job> {
+    pub fn update(&mut self, jobs: Vec<JobInfo>) -> Option<JobInfo> {
         let pid = self.selected().map(|job| job.pid);
         self.index = jobs.iter().position(|job| Some(job.pid) == pid).unwrap_or(0);
         let mut running = self.jobs.insert(jobs).iter().filter(|job| job.state == State::Running);
@@ -83,7 +83,7 @@ impl Picker {
     }
 }
 
-fn serve(mut jobs: Box<dyn Jobs>, to_open: &Receiver<Job>, news: &Sender<News>) -> Option<()> {
+fn serve(mut jobs: Box<dyn Jobs>, to_open: &Receiver<JobInfo>, news: &Sender<News>) -> Option<()> {
     loop {
         news.send(News::Listed(jobs.list())).ok()?;
         match to_open.recv_timeout(INTERVAL) {

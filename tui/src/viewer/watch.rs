@@ -9,7 +9,8 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use super::app::{App, Effect};
 use super::console::{Console, Wake};
 use super::feeder::{Feeder, News, Order};
-use super::{Feed, Options, code, draw};
+use super::{Options, code, draw};
+use crate::feed::Feed;
 use crate::text::printable;
 
 /// How long quitting waits for the feed to tidy up. It waits for a save however long that takes.

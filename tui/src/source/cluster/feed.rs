@@ -11,9 +11,9 @@ use super::link::LONGEST_SILENCE;
 use super::route::Route;
 use super::wire::{Ask, Want};
 use crate::analysis::{Scope, Summary};
+use crate::feed::{Feed, Request, Status};
 use crate::profile::Profile;
 use crate::source::saving;
-use crate::viewer::{Feed, Request, Status};
 
 /// An answer that takes longer is shown at the next refresh.
 const PATIENCE: Duration = Duration::from_millis(800);

@@ -8,8 +8,8 @@ use super::link::{self, Event, Question, Reply};
 use super::route::Route;
 use super::wire::{Ask, Candidate, Progress};
 use crate::analysis::Summary;
+use crate::feed::Request;
 use crate::profile::Profile;
-use crate::viewer::Request;
 
 /// A host that has owed an answer for this long is stale.
 const STALE_AFTER: Duration = Duration::from_secs(3);

@@ -12,8 +12,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 use super::route::Route;
 use super::wire::{self, Answer, Ask, Candidate, Line, Progress, Want};
 use crate::analysis::Summary;
+use crate::feed::Request;
 use crate::profile::Profile;
-use crate::viewer::Request;
 
 /// A relay that is silent for this long is replaced.
 pub const LONGEST_SILENCE: Duration = Duration::from_secs(60);

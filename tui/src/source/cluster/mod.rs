@@ -20,7 +20,7 @@ use self::hosts::{Host, Hosts};
 pub use self::route::{Options, Route, Routes};
 use self::wire::{Ask, Candidate};
 use super::listing::only_job;
-use crate::viewer::{self, Feed, Jobs};
+use crate::feed::{Feed, JobInfo, Jobs};
 
 /// The jobs that the hosts have, to choose one from.
 pub struct RemoteJobs {
@@ -66,7 +66,7 @@ impl RemoteJobs {
 }
 
 impl Jobs for RemoteJobs {
-    fn list(&mut self) -> Result<Vec<viewer::Job>> {
+    fn list(&mut self) -> Result<Vec<JobInfo>> {
         let hosts = self.hosts.get_or_insert_with(|| Hosts::connect(&self.routes.routes));
         hosts.ask(&Ask::default(), Duration::from_secs(3), |host| !host.is_stale());
         // A log-in can take long, and until one host has answered there is nothing to show.
@@ -82,7 +82,7 @@ impl Jobs for RemoteJobs {
         Ok(self.listed.iter().map(|job| job.job.clone()).collect())
     }
 
-    fn open(&mut self, job: &viewer::Job) -> Result<Box<dyn Feed>> {
+    fn open(&mut self, job: &JobInfo) -> Result<Box<dyn Feed>> {
         Ok(Box::new(self.choose(Some(job.pid)).context("the job has ended")?))
     }
 }

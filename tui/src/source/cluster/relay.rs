@@ -6,11 +6,11 @@ use anyhow::Result;
 use omptop_shared::discovery::pid_of;
 
 use super::wire::{self, Answer, Ask, Candidate, Line, Progress, Want};
+use crate::feed::{Feed, Status};
 use crate::source::job::Job;
 use crate::source::listing::{Listed, Listing};
 use crate::source::live::Live;
 use crate::source::picker::describe;
-use crate::viewer::{Feed, Status};
 
 pub fn serve(mut input: impl BufRead, mut output: impl Write, open: impl Fn(&str) -> Job) -> Result<()> {
     let mut followed: Option<Followed> = None;

@@ -9,8 +9,8 @@ use proptest::test_runner::RngSeed;
 use super::link::{Reply, check, next_answer};
 use super::wire::{Answer, Progress, Want, send};
 use crate::analysis::{Scope, Summary};
+use crate::feed::Request;
 use crate::profile::{Cell, Kind, Place, Process, Profile, Row, RowId, Thread};
-use crate::viewer::Request;
 
 fn summary() -> Summary {
     let counters = Counters { visits: 3, phase_ns: [900, 100, 5, 5], ..Counters::default() };

@@ -11,7 +11,7 @@ use flate2::read::{ZlibDecoder, ZlibEncoder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::viewer::{self, Request};
+use crate::feed::{JobInfo, Request};
 
 const MARK: &str = "omptop-relay/";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -53,7 +53,7 @@ pub struct Candidate {
     /// The lowest of the job on this host.
     pub rank: Option<u32>,
     pub pids: Vec<u32>,
-    pub job: viewer::Job,
+    pub job: JobInfo,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use omptop_shared::snapshot::Sampling;
 
 use super::{App, Effect, Message, Search, View};
 use crate::analysis::Metric;
-use crate::viewer::Window;
+use crate::feed::Window;
 use crate::viewer::columns::COLUMNS;
 use crate::viewer::draw::Target;
 use crate::viewer::feeder::Order;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::analysis::{ProcessId, RowSummary};
+use crate::feed::Window;
 use crate::profile::RowId;
-use crate::viewer::Window;
 use crate::viewer::feeder::Picture;
 
 /// When this many intervals are kept, neighbours merge, so a week takes no more memory than four minutes.

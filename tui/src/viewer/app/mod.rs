@@ -23,12 +23,12 @@ pub use self::message::Message;
 pub use self::outline::Outline;
 pub use self::search::Search;
 pub use self::view::{Pane, View};
-use super::Window;
 use super::code::Listing;
 use super::columns;
 use super::draw::Drawn;
 use super::feeder::{News, Order, Picture};
 use crate::analysis::{ProcessId, RowSummary, Summary, ThreadId, ThreadSummary};
+use crate::feed::Window;
 use crate::text::{self, printable};
 
 const MOST_LISTINGS: usize = 32;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::{App, View};
 use crate::analysis::Scope;
+use crate::feed::Request;
 use crate::profile::RowId;
-use crate::viewer::Request;
 
 /// Up to this many rows times threads, all detail costs less than asking again at each scroll.
 const SMALL_JOB: usize = 50_000;

@@ -9,10 +9,11 @@ use ratatui::text::Span;
 use super::fit::{self, Cut};
 use super::{Canvas, Target};
 use crate::analysis::{Efficiency, ProcessSummary};
+use crate::feed::Window;
 use crate::text::{self, plural, printable};
 use crate::viewer::app::{App, View};
 use crate::viewer::keys::Action;
-use crate::viewer::{Window, theme};
+use crate::viewer::theme;
 
 /// Takes its lines off the top of the area.
 pub fn draw(canvas: &mut Canvas, area: &mut Rect, app: &App) {

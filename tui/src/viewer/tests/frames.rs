@@ -9,8 +9,8 @@ use ratatui::style::{Color, Modifier};
 use super::model::{model, work};
 use super::rig::{COLORFUL, Rig, events, screen};
 use crate::analysis::{Diff, Summary};
+use crate::feed::JobInfo;
 use crate::profile::Kind;
-use crate::viewer::Job;
 use crate::viewer::comparison::Comparison;
 use crate::viewer::draw::{self, Canvas};
 use crate::viewer::picker::Picker;
@@ -92,7 +92,7 @@ fn a_strip_has_the_colour_of_its_cost() {
 #[test]
 fn the_picker_waits_and_then_lists() {
     let mut picker = Picker::default();
-    let job = |pid, state| Job {
+    let job = |pid, state| JobInfo {
         pid,
         command: vec!["./a\x07".into(), "-n".into()],
         processes: 1,

@@ -7,12 +7,13 @@ use unicode_width::UnicodeWidthStr;
 
 use super::model;
 use crate::analysis::{Finding, Summary};
+use crate::feed::Status;
 use crate::profile::{Kind, Profile};
 use crate::viewer::app::{App, Effect};
 use crate::viewer::draw::{self, Canvas};
 use crate::viewer::feeder::{News, Picture};
 use crate::viewer::theme::Theme;
-use crate::viewer::{Status, code, keys};
+use crate::viewer::{code, keys};
 
 pub const COLORFUL: Theme = Theme { color: true, ascii: false };
 

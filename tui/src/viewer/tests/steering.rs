@@ -2,8 +2,8 @@
 
 use super::model::{FILE, model, work};
 use super::rig::Rig;
+use crate::feed::Window;
 use crate::profile::{Kind, Profile, generated};
-use crate::viewer::Window;
 use crate::viewer::app::{Effect, View};
 use crate::viewer::feeder::Order;
 

@@ -1,4 +1,6 @@
-//! What the viewer needs of a source of profiles. All of it runs off the draw thread, and may take its time.
+//! The interface between the sources of profiles and the viewer, so that neither needs to know the other.
+//!
+//! The viewer calls all of it off its drawing thread, so a method may take its time.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -56,9 +58,9 @@ pub trait Feed: Send {
     fn set_sampling(&mut self, on: bool) -> Result<()>;
 }
 
-/// A line of the list to pick a job from.
+/// What a list of jobs shows of one.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Job {
+pub struct JobInfo {
     /// Of the job's first process.
     pub pid: u32,
     pub command: Vec<String>,
@@ -71,7 +73,7 @@ pub struct Job {
 /// The user's jobs on this machine.
 pub trait Jobs: Send {
     /// Called a few times a second while the user waits or picks.
-    fn list(&mut self) -> Result<Vec<Job>>;
+    fn list(&mut self) -> Result<Vec<JobInfo>>;
 
-    fn open(&mut self, job: &Job) -> Result<Box<dyn Feed>>;
+    fn open(&mut self, job: &JobInfo) -> Result<Box<dyn Feed>>;
 }
