@@ -5,6 +5,7 @@ use std::fs;
 use omptop::source::job::Job;
 use omptop_shared::clock::{Clock, Reading};
 use omptop_shared::entry::Entry;
+use omptop_shared::identity::identity;
 use omptop_shared::layout::Cell;
 use omptop_shared::snapshot::{Identity, Node};
 use omptop_shared::writer::Writer;
@@ -38,7 +39,7 @@ fn segment(rank: u32, threads: u32, rows: u32, cells: &mut Vec<&'static Cell>) -
     let identity = Identity {
         rank: Some(rank),
         job: job::process_id(std::process::id()),
-        ..job::identity(Default::default())
+        ..identity(Default::default())
     };
     let writer: &Writer = Box::leak(Writer::create(identity, Clock::System, Reading::now()).unwrap().into());
     for index in 1..rows {
