@@ -6,6 +6,7 @@
 mod activity;
 mod build;
 mod chains;
+pub mod columns;
 mod cpus;
 mod diff;
 mod efficiency;

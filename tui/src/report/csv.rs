@@ -4,12 +4,12 @@ use std::io;
 
 use anyhow::Result;
 
-use super::{Options, Out, seconds};
-use crate::analysis::{Amount, Summary};
+use super::{Lazy, Options, Out};
+use crate::analysis::{Summary, columns};
 use crate::text::printable;
 
-const COLUMNS: &str =
-    "row,parent,kind,name,detail,file,line,process,rank,thread,visits,total_s,self_s,wait_s,iterations,bytes";
+/// The first fields of a line, which say what row and thread its numbers are of.
+const IDENTIFIERS: &str = "row,parent,kind,name,detail,file,line,process,rank,thread";
 
 pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
     write_lines(summary, out).map_err(|error| match error.into_kind() {
@@ -20,25 +20,16 @@ pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()>
 
 fn write_lines(summary: &Summary, out: &mut Out) -> csv::Result<()> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
-    csv.write_record(COLUMNS.split(','))?;
+    let columns = Vec::from_iter(columns::exported_per_thread());
+    csv.write_record(IDENTIFIERS.split(',').chain(columns.iter().map(|&(key, _)| key)))?;
     for (index, row) in summary.rows.iter().enumerate() {
         let place = &row.place;
         let texts = [&place.name, &place.detail, place.file.as_deref().unwrap_or("")].map(inert);
         let about = (index, row.parent, place.kind.name(), texts, place.line);
         for values in row.threads_seen() {
             let rank = summary.processes[values.who.process as usize].identity.rank;
-            let times = [values.total_ns, values.self_ns, values.wait_ns].map(seconds);
-            let amounts =
-                [Amount::Iterations, Amount::Bytes].map(|amount| values.count_of(amount, place.kind));
-            csv.serialize((
-                &about,
-                values.who.process,
-                rank,
-                values.who.thread,
-                values.visits,
-                times,
-                amounts,
-            ))?;
+            let numbers = Lazy(|| columns.iter().map(|(_, value)| value(values, place.kind)));
+            csv.serialize((&about, values.who.process, rank, values.who.thread, numbers))?;
         }
     }
     Ok(csv.flush()?)

@@ -1,15 +1,16 @@
 //! The JSON report, with times in seconds.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use omptop_shared::snapshot::State;
-use serde::ser::{Serialize, SerializeStruct, Serializer};
+use serde::ser::{Serialize, SerializeMap, SerializeStruct, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::{Lazy, Options, Out, seconds, write_json};
-use crate::analysis::{
-    Amount, Finding, Metric, ProcessSummary, Spread, Summary, ThreadSummary, ThreadValues,
-};
-use crate::profile::Kind;
+use crate::analysis::columns::{self, RowContext, RowValue, ThreadValue};
+use crate::analysis::{Finding, Metric, ProcessSummary, Summary, ThreadSummary, ThreadValues};
+use crate::profile::{Kind, Spot};
 
 pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
     write_json(out, &Report(summary))
@@ -29,8 +30,9 @@ impl Serialize for Report<'_> {
             "findings",
             &Lazy(|| summary.findings().into_iter().map(|one| finding(summary, one))),
         )?;
-        report
-            .serialize_field("tree", summary.rows.first().map(|_| Node { summary, index: 0 }).as_slice())?;
+        let keys = &Keys::new();
+        let root = summary.rows.first().map(|_| Subtree { summary, keys, index: 0 });
+        report.serialize_field("tree", root.as_slice())?;
         report.end()
     }
 }
@@ -82,110 +84,127 @@ fn finding(summary: &Summary, finding: Finding) -> Value {
     })
 }
 
-struct Node<'a> {
+/// The exported columns, arranged once for all nodes.
+struct Keys {
+    of_node: Vec<(&'static str, RowValue)>,
+    /// Those of the node's objects, such as `threads`, by the object's name.
+    of_objects: BTreeMap<&'static str, Vec<(&'static str, RowValue)>>,
+    of_cell: Vec<(&'static str, ThreadValue)>,
+}
+
+impl Keys {
+    fn new() -> Keys {
+        let (mut of_node, mut of_objects) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for (key, value) in columns::exported_per_row() {
+            match key.split_once('.') {
+                Some((object, key)) => of_objects.entry(object).or_default().push((key, value)),
+                None => of_node.push((key, value)),
+            }
+        }
+        Keys { of_node, of_objects, of_cell: columns::exported_per_thread().collect() }
+    }
+}
+
+/// A row and all below it.
+#[derive(Clone, Copy)]
+struct Subtree<'a> {
     summary: &'a Summary,
+    keys: &'a Keys,
     index: usize,
 }
 
-impl Serialize for Node<'_> {
+impl Serialize for Subtree<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Node { summary, index } = *self;
-        let row = &summary.rows[index];
-        let mut node = serializer.serialize_struct("Node", 15)?;
-        self.own_fields(&mut node)?;
-        node.serialize_field(
-            "children",
-            &Lazy(|| row.children.iter().map(|&index| Node { summary, index })),
-        )?;
+        let children = &self.summary.rows[self.index].children;
+        let mut node = serializer.serialize_map(None)?;
+        self.own_entries(&mut node)?;
+        node.serialize_entry("children", &Lazy(|| children.iter().map(|&index| Subtree { index, ..*self })))?;
         node.end()
     }
 }
 
-impl Node<'_> {
-    /// Apart from `serialize`, whose frame is on the stack once for each level of the tree.
+impl Subtree<'_> {
+    /// Kept out of `serialize`, which recurses, so that a deep tree needs little stack.
     #[inline(never)]
-    fn own_fields<Fields: SerializeStruct>(&self, node: &mut Fields) -> Result<(), Fields::Error> {
-        let row = &self.summary.rows[self.index];
+    fn own_entries<M: SerializeMap>(&self, node: &mut M) -> Result<(), M::Error> {
+        let Subtree { summary, keys, index } = *self;
+        let row = &summary.rows[index];
         let place = &row.place;
-        node.serialize_field("kind", &place.kind)?;
-        node.serialize_field("name", &place.name)?;
-        node.serialize_field("detail", &place.detail)?;
-        node.serialize_field("file", &place.file)?;
-        node.serialize_field("line", &place.line)?;
-        node.serialize_field("time_s", &seconds(row.time_ns()))?;
-        node.serialize_field("gain_s", &seconds(row.gain_ns()))?;
-        node.serialize_field("visits", &row.visits())?;
-        node.serialize_field("iterations", &row.iterations())?;
-        node.serialize_field("bytes", &row.bytes())?;
-        node.serialize_field("threads", &Statistics::from(row.threads(Metric::Busy)))?;
-        node.serialize_field("ranks", &Statistics::from(row.ranks(Metric::Busy)))?;
-        let spots = self.summary.hot(self.index);
+        node.serialize_entry("kind", &place.kind)?;
+        node.serialize_entry("name", &place.name)?;
+        node.serialize_entry("detail", &place.detail)?;
+        node.serialize_entry("file", &place.file)?;
+        node.serialize_entry("line", &place.line)?;
+
+        let context = RowContext { summary, row, metric: Metric::Busy };
+        for (key, value) in &keys.of_node {
+            node.serialize_entry(key, &value(context))?;
+        }
+        for (name, members) in &keys.of_objects {
+            node.serialize_entry(
+                name,
+                &LazyObject(|| members.iter().map(|(key, value)| (key, value(context)))),
+            )?;
+        }
+
+        let spots = summary.hot(index);
         let in_runtime = spots.iter().filter(|spot| spot.in_runtime).map(|spot| spot.samples);
-        node.serialize_field("runtime_samples", &in_runtime.fold(0, u64::saturating_add))?;
-        let hot = || {
-            let own = spots.iter().filter(|spot| !spot.in_runtime);
-            own.map(|spot| Hot {
-                function: &spot.function,
-                file: &spot.file,
-                line: spot.line,
-                samples: spot.samples,
-            })
-        };
-        node.serialize_field("hot", &Lazy(hot))?;
-        node.serialize_field(
-            "cells",
-            &Lazy(|| row.threads_seen().iter().map(|values| Cell::new(values, place.kind))),
-        )
+        node.serialize_entry("runtime_samples", &in_runtime.fold(0, u64::saturating_add))?;
+        node.serialize_entry(
+            "hot",
+            &Lazy(|| spots.iter().filter(|spot| !spot.in_runtime).map(HotLine::from)),
+        )?;
+
+        let cell = |values| ThreadCell { keys, values, kind: place.kind };
+        node.serialize_entry("cells", &Lazy(|| row.threads_seen().iter().map(cell)))
+    }
+}
+
+/// A JSON object that is written as its entries are made.
+struct LazyObject<Make>(Make);
+
+impl<Make: Fn() -> Entries, Entries: Iterator<Item = (K, V)>, K: Serialize, V: Serialize> Serialize
+    for LazyObject<Make>
+{
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0())
     }
 }
 
 #[derive(serde::Serialize)]
-struct Statistics<Who> {
-    mean: f64,
-    min: f64,
-    max: f64,
-    diff_pct: Option<f64>,
-    slowest: Option<Who>,
-}
-
-impl<Who> From<Spread<Who>> for Statistics<Who> {
-    fn from(spread: Spread<Who>) -> Self {
-        let [mean, min, max] = [spread.mean_ns, spread.min_ns, spread.max_ns].map(seconds);
-        Statistics { mean, min, max, diff_pct: spread.diff_pct, slowest: spread.slowest }
-    }
-}
-
-#[derive(serde::Serialize)]
-struct Hot<'a> {
+struct HotLine<'a> {
     function: &'a str,
-    file: &'a Option<String>,
+    file: Option<&'a str>,
     line: Option<u32>,
     samples: u64,
 }
 
-#[derive(serde::Serialize)]
-struct Cell {
-    process: u32,
-    thread: u32,
-    visits: u64,
-    total_s: f64,
-    self_s: f64,
-    wait_s: f64,
-    iterations: Option<u64>,
-    bytes: Option<u64>,
+impl<'a> From<&'a Spot> for HotLine<'a> {
+    fn from(spot: &'a Spot) -> Self {
+        HotLine {
+            function: &spot.function,
+            file: spot.file.as_deref(),
+            line: spot.line,
+            samples: spot.samples,
+        }
+    }
 }
 
-impl Cell {
-    fn new(values: &ThreadValues, kind: Kind) -> Cell {
-        Cell {
-            process: values.who.process,
-            thread: values.who.thread,
-            visits: values.visits,
-            total_s: seconds(values.total_ns),
-            self_s: seconds(values.self_ns),
-            wait_s: seconds(values.wait_ns),
-            iterations: values.count_of(Amount::Iterations, kind),
-            bytes: values.count_of(Amount::Bytes, kind),
+/// One thread's numbers in one row.
+struct ThreadCell<'a> {
+    keys: &'a Keys,
+    values: &'a ThreadValues,
+    kind: Kind,
+}
+
+impl Serialize for ThreadCell<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut cell = serializer.serialize_map(None)?;
+        cell.serialize_entry("process", &self.values.who.process)?;
+        cell.serialize_entry("thread", &self.values.who.thread)?;
+        for (key, value) in &self.keys.of_cell {
+            cell.serialize_entry(key, &value(self.values, self.kind))?;
         }
+        cell.end()
     }
 }

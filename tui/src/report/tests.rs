@@ -1,8 +1,10 @@
 use clap::ValueEnum;
 use proptest::prelude::*;
+use serde_json::json;
 
 use super::*;
 use crate::analysis::Diff;
+use crate::analysis::columns::{exported_per_row, exported_per_thread};
 use crate::analysis::tests::rank;
 use crate::profile::arbitrary::{config, extreme_ranks, ranks};
 
@@ -12,7 +14,7 @@ fn output(profile: &Profile, options: &Options) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Each format in the order of `Format`, or why it is refused, then the other texts.
+/// Each format in the order of `Format`, then the other texts. Only Cube may refuse, and only an empty profile.
 pub fn every_output(profile: &Profile) -> Vec<String> {
     let formats = Format::value_variants().iter().map(|&format| Options {
         format,
@@ -20,8 +22,14 @@ pub fn every_output(profile: &Profile) -> Vec<String> {
         ..Options::default()
     });
     let formats = formats.chain([Options { flat: true, ..Options::default() }]);
-    let mut outputs: Vec<_> =
-        formats.map(|options| output(profile, &options).unwrap_or_else(|error| error.to_string())).collect();
+    let output_of = |options: Options| match output(profile, &options) {
+        Ok(text) => text,
+        Err(error) if options.format == Format::Cubex && error.to_string().contains("empty profile") => {
+            String::new()
+        }
+        Err(error) => panic!("{:?} failed: {error:#}", options.format),
+    };
+    let mut outputs = Vec::from_iter(formats.map(output_of));
     let diff = Diff::new(Summary::brief(&rank(0, "parallel main 4 1")), Summary::brief(profile));
     outputs.push(diff::text(&diff, &diff::Options { threshold: Some(5.0), top: 3 }));
     outputs.push(closing::text(profile));
@@ -86,6 +94,55 @@ fn the_text_report_has_the_tree_the_efficiency_and_the_findings() {
         Options { rank: Some(1), ..Options::default() },
         &["700ms 70.0 1 600ms 500ms 700ms 33% 100ms =sum;1"],
     );
+}
+
+/// Scripts pick these columns by their position.
+#[test]
+fn the_released_columns_keep_their_order() {
+    has_lines(
+        Options::default(),
+        &["Time % Visits Mean Min Max Diff Rank min Rank max Rank diff Gain Region"],
+    );
+    has_lines(
+        Options { rank: Some(0), ..Options::default() },
+        &["Time % Visits Mean Min Max Diff Gain Region"],
+    );
+    let csv = output(&job(), &as_format(Format::Csv)).unwrap();
+    let header = "row,parent,kind,name,detail,file,line,process,rank,thread,visits,total_s,self_s,wait_s,iterations,bytes";
+    assert!(csv.starts_with(header), "{csv}");
+}
+
+#[test]
+fn json_has_each_rows_numbers_and_each_threads() {
+    let report: serde_json::Value =
+        serde_json::from_str(&output(&job(), &as_format(Format::Json)).unwrap()).unwrap();
+    let region = &report["tree"][0]["children"][0]["children"][2]["children"][0];
+    let found = json!([
+        region["name"],
+        region["time_s"],
+        region["visits"],
+        region["threads"],
+        region["ranks"],
+        region["cells"][3]
+    ]);
+    let threads = json!({"mean": 0.4, "min": 0.1, "max": 0.7, "diff_pct": 150.0, "slowest": {"process": 1, "thread": 1}});
+    let ranks = json!({"mean": 0.4, "min": 0.2, "max": 0.6, "diff_pct": 100.0, "slowest": 1});
+    let cell = json!({
+        "process": 1, "thread": 1, "visits": 1, "total_s": 0.7, "self_s": 0.7, "wait_s": 0.0,
+        "iterations": null, "bytes": null,
+    });
+    assert_eq!(found, json!(["=sum;1", 0.5, 1, threads, ranks, cell]));
+}
+
+#[test]
+fn the_manual_names_every_key() {
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/reports.md")).unwrap();
+    let words =
+        HashSet::<_>::from_iter(manual.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+    let keys = exported_per_row().map(|(key, _)| key).chain(exported_per_thread().map(|(key, _)| key));
+    for word in keys.flat_map(|key| key.split('.')) {
+        assert!(words.contains(word), "docs/reports.md lacks {word}");
+    }
 }
 
 #[test]

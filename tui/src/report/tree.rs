@@ -7,20 +7,20 @@ use anyhow::Result;
 
 use super::table::Table;
 use super::{Options, Out, limit, parts};
-use crate::analysis::{Metric, RowSummary, Spread, Summary};
-use crate::text::{self, duration, or_unknown, printable};
+use crate::analysis::columns::{self, RowContext};
+use crate::analysis::{RowSummary, Summary};
+use crate::text::{self, or_unknown, printable};
 
 const MOST_SPOTS: usize = 10;
 
 pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Result<()> {
     let (lines, left_out) =
         if options.flat { flat_lines(summary, options) } else { tree_lines(summary, options) };
-    let several = summary.processes.len() > 1;
-    let mut headings = vec!["Time", "%", "Visits", "Mean", "Min", "Max", "Diff"];
-    headings.extend(["Rank min", "Rank max", "Rank diff"].iter().filter(|_| several));
-    let mut table = Table::new(headings.into_iter().chain(["Gain", "<Region"]));
+    let columns = columns::for_text(summary);
+    let mut table = Table::new(columns.iter().map(|&(title, _)| title).chain(["<Region"]));
     for (row, label) in lines {
-        table.add(numbers(summary, row, options.metric).into_iter().chain([label]));
+        let context = RowContext { summary, row, metric: options.metric };
+        table.add(columns.iter().map(|(_, value)| value(context).text(summary)).chain([label]));
     }
     write!(out, "{}\n\n{table}", parts::heading(summary))?;
     writeln!(
@@ -94,25 +94,6 @@ fn label(row: &RowSummary) -> String {
     let iterations = row.iterations().map(|count| format!("  ({} iterations)", text::count(count)));
     let bytes = row.bytes().filter(|&bytes| bytes > 0).map(|bytes| format!("  ({})", text::bytes(bytes)));
     text::label(&row.place) + &iterations.or(bytes).unwrap_or_default()
-}
-
-fn numbers(summary: &Summary, row: &RowSummary, metric: Metric) -> Vec<String> {
-    fn range<Who>(spread: Spread<Who>) -> [String; 3] {
-        [duration(spread.min_ns), duration(spread.max_ns), or_unknown(spread.diff_pct, text::percent)]
-    }
-    let threads = row.threads(metric);
-    let mut cells = vec![
-        duration(row.time_ns()),
-        or_unknown(summary.percent(row), |percent| format!("{percent:.1}")),
-        or_unknown(row.visits(), text::count),
-        duration(threads.mean_ns),
-    ];
-    cells.extend(range(threads));
-    if summary.processes.len() > 1 {
-        cells.extend(range(row.ranks(metric)));
-    }
-    cells.push(duration(row.gain_ns()));
-    cells
 }
 
 fn hot_lines(summary: &Summary) -> String {

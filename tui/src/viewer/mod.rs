@@ -3,7 +3,6 @@
 
 mod app;
 mod code;
-mod columns;
 mod comparison;
 mod console;
 mod draw;
@@ -12,6 +11,7 @@ mod input;
 mod keys;
 mod options;
 mod picker;
+mod sort;
 mod terminal;
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,6 @@ use omptop_shared::snapshot::Sampling;
 use super::{App, Effect, Message, Search, View};
 use crate::analysis::Metric;
 use crate::feed::Window;
-use crate::viewer::columns::COLUMNS;
 use crate::viewer::draw::Target;
 use crate::viewer::feeder::Order;
 use crate::viewer::keys::{self, Action};
@@ -57,8 +56,9 @@ impl App {
                 self.order.metric = Metric::ALL[(self.order.metric as usize + 1) % Metric::ALL.len()]
             }
             Action::Sort => {
-                self.order.column = self.order.next_column(self.summary());
-                let by = self.order.column.map_or("place in the source", |column| COLUMNS[column].title);
+                let column = self.order.next_column(self.summary());
+                self.order.column = column.map(|column| column.index);
+                let by = column.map_or("place in the source", |column| column.heading.title);
                 self.say(&format!("Sorted by {by}"));
             }
             Action::Find => {

@@ -2,7 +2,7 @@
 
 use crate::analysis::{RowSummary, Summary};
 use crate::profile::{Kind, RowId};
-use crate::viewer::columns::Order;
+use crate::viewer::sort::SortOrder;
 
 /// A row of a summary, by its index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,13 +48,13 @@ fn fold(row: &RowSummary, is_open: &impl Fn(RowId) -> bool) -> Fold {
     }
 }
 
-pub fn children(summary: &Summary, row: &RowSummary, order: Order) -> Vec<usize> {
+pub fn children(summary: &Summary, row: &RowSummary, order: SortOrder) -> Vec<usize> {
     let mut children = row.children.clone();
     order.sort(summary, &summary.rows, &mut children);
     children
 }
 
-pub fn tree(summary: &Summary, root: usize, order: Order, is_open: impl Fn(RowId) -> bool) -> Vec<Line> {
+pub fn tree(summary: &Summary, root: usize, order: SortOrder, is_open: impl Fn(RowId) -> bool) -> Vec<Line> {
     let mut lines = Vec::new();
     let mut stack = if summary.rows.is_empty() { vec![] } else { vec![(root, 0)] };
     while let Some((first, depth)) = stack.pop() {
@@ -75,7 +75,7 @@ pub fn tree(summary: &Summary, root: usize, order: Order, is_open: impl Fn(RowId
 }
 
 /// Under an open row stand its occurrences in the tree.
-pub fn flat(summary: &Summary, order: Order, is_open: impl Fn(RowId) -> bool) -> Vec<Line> {
+pub fn flat(summary: &Summary, order: SortOrder, is_open: impl Fn(RowId) -> bool) -> Vec<Line> {
     let mut indices: Vec<_> = (0..summary.flat.len()).collect();
     indices.sort_by_key(|&index| summary.flat[index].children.first());
     order.sort(summary, &summary.flat, &mut indices);

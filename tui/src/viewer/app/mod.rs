@@ -24,9 +24,9 @@ pub use self::outline::Outline;
 pub use self::search::Search;
 pub use self::view::{Pane, View};
 use super::code::Listing;
-use super::columns;
 use super::draw::Drawn;
 use super::feeder::{News, Order, Picture};
+use super::sort::SortOrder;
 use crate::analysis::{ProcessId, RowSummary, Summary, ThreadId, ThreadSummary};
 use crate::feed::Window;
 use crate::text::{self, printable};
@@ -71,7 +71,7 @@ pub struct App {
     pub flat: Outline,
     cursors: HashMap<View, Cursor>,
     pub pane: Pane,
-    pub order: columns::Order,
+    pub order: SortOrder,
     pub search: Search,
     window: Window,
     has_mark: bool,
@@ -103,7 +103,7 @@ impl Default for App {
             flat: Outline::flat(),
             cursors: HashMap::new(),
             pane: Pane::default(),
-            order: columns::Order::default(),
+            order: SortOrder::default(),
             search: Search::default(),
             window: Window::default(),
             has_mark: false,

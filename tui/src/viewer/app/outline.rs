@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::lines::{self, Fold, Line, Node};
 use crate::analysis::Summary;
 use crate::profile::RowId;
-use crate::viewer::columns::Order;
+use crate::viewer::sort::SortOrder;
 
 /// Each change takes effect at the next `lay_out`.
 #[derive(Debug, Default)]
@@ -36,7 +36,7 @@ impl Outline {
         self.zoom.last().and_then(|&id| summary.find(id)).unwrap_or(0)
     }
 
-    pub fn lay_out(&mut self, summary: &Summary, order: Order) {
+    pub fn lay_out(&mut self, summary: &Summary, order: SortOrder) {
         let wanted =
             if self.is_flat { self.selected(summary).filter(|_| self.steered) } else { self.aim(summary) };
         self.lines = match self.is_flat {
@@ -178,7 +178,7 @@ impl Outline {
     pub fn seek(
         &mut self,
         summary: &Summary,
-        order: Order,
+        order: SortOrder,
         step: isize,
         test: impl Fn(&Line) -> bool,
     ) -> bool {

@@ -6,11 +6,11 @@ use ratatui::text::Span;
 
 use super::fit::{self, Cut};
 use super::{Canvas, Target, bars, footer, header, names};
+use crate::analysis::columns::{self, RowContext, ViewerColumn};
 use crate::analysis::{Diff, DiffRow, Metric, Summary};
 use crate::report::diff::change_pct;
 use crate::text::{self, duration, or_unknown};
 use crate::viewer::app::Cursor;
-use crate::viewer::columns::{self, COLUMNS, Subject};
 use crate::viewer::comparison::Comparison;
 use crate::viewer::keys::Action;
 use crate::viewer::theme;
@@ -107,14 +107,15 @@ fn sides(canvas: &mut Canvas, mut area: Rect, diff: &Diff, row: &DiffRow) {
         title.push(Span::styled(format!(" · was {earlier}"), theme::FAINT));
     }
     canvas.rule(area.cut_top(1), fit::spans(title, area.width.into()));
-    let columns: Vec<_> = columns::applicable(&diff.after).map(|column| &COLUMNS[column]).collect();
+    let columns: Vec<_> = columns::for_viewer(&diff.after).collect();
     let titles: String =
-        columns.iter().map(|column| format!(" {:>1$}", column.title, column.width)).collect();
+        columns.iter().map(|column| format!(" {:>1$}", column.heading.title, column.heading.width)).collect();
     canvas.put(area.cut_top(1), Span::styled(format!("{:8}{titles}", ""), theme::STRONG));
     for ((side, summary), row) in SIDES.into_iter().zip([&diff.before, &diff.after]).zip(diff.sides(row)) {
-        let cell = |column: &&columns::Column| {
-            let value = |row| (column.value)(Subject { summary, row, metric: Metric::Busy }).text();
-            format!(" {:>1$}", or_unknown(row, value), column.width)
+        let cell = |column: &ViewerColumn| {
+            let value =
+                |row| (column.value)(RowContext { summary, row, metric: Metric::Busy }).short_text(summary);
+            format!(" {:>1$}", or_unknown(row, value), column.heading.width)
         };
         canvas.put(
             area.cut_top(1),

@@ -5,10 +5,10 @@ use ratatui::text::Span;
 
 use super::fit::{self, Cut};
 use super::{Canvas, bars, history, hot, names, source};
+use crate::analysis::columns::thread_tag;
 use crate::analysis::{Metric, RowSummary, ThreadValues};
 use crate::text::{self, duration};
 use crate::viewer::app::{App, Node, Pane, View};
-use crate::viewer::columns::thread_tag;
 use crate::viewer::{keys, theme};
 
 /// From this width the source and the history both fit.

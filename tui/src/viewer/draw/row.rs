@@ -5,11 +5,11 @@ use ratatui::text::Span;
 
 use super::fit::{self, Cut};
 use super::{Canvas, bars, detail, names};
+use crate::analysis::columns::thread_tag;
 use crate::analysis::{Amount, Metric};
 use crate::profile::Kind;
 use crate::text::{self, duration, or_unknown};
 use crate::viewer::app::{App, Node, View};
-use crate::viewer::columns::thread_tag;
 use crate::viewer::theme;
 
 const TAG: usize = 11;

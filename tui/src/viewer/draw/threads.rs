@@ -7,10 +7,10 @@ use ratatui::text::{Line, Span};
 use super::fit::Cut;
 use super::states::{self, Group};
 use super::{Canvas, bars, names};
+use crate::analysis::columns::thread_tag;
 use crate::analysis::{Activity, Summary, ThreadId, ThreadSummary};
 use crate::text::{self, duration};
 use crate::viewer::app::{App, View};
-use crate::viewer::columns::thread_tag;
 use crate::viewer::theme;
 
 /// The width of one entry among the selected thread's states.

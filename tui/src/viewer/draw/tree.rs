@@ -8,10 +8,10 @@ use ratatui::text::{Line as Text, Span};
 use super::fit::{self, Cut};
 use super::{Canvas, Target, bars, names};
 use crate::analysis::RowSummary;
+use crate::analysis::columns::{self, RowContext, ViewerColumn};
 use crate::profile::Kind;
 use crate::viewer::app::{App, Cursor, Fold, Line, Node, View};
-use crate::viewer::columns::{self, COLUMNS, Subject};
-use crate::viewer::theme;
+use crate::viewer::{sort, theme};
 
 /// Columns give way until names have the room that they need, within these bounds.
 const LEAST_NAME: RangeInclusive<usize> = 22..=33;
@@ -22,7 +22,7 @@ const LONGEST_NAME: usize = 84;
 
 struct Layout {
     name: usize,
-    columns: Vec<usize>,
+    columns: Vec<ViewerColumn>,
     strip: usize,
 }
 
@@ -36,17 +36,18 @@ impl Layout {
         let name = |row: &RowSummary| 2 + row.depth + fit::width(&names::label(&row.place, LONGEST_NAME));
         let longest = app.summary().rows.iter().take(200).map(name).max().unwrap_or(0);
         let least_name = longest.clamp(*LEAST_NAME.start(), *LEAST_NAME.end());
-        let mut columns: Vec<_> = columns::applicable(app.summary()).collect();
+        let mut columns: Vec<_> = columns::for_viewer(app.summary()).collect();
         let needed =
-            |columns: &[usize]| columns.iter().map(|&column| COLUMNS[column].width + 1).sum::<usize>();
-        let importance = |&column: &usize| (Some(column) == app.order.column, COLUMNS[column].importance);
+            |columns: &[ViewerColumn]| columns.iter().map(|column| column.heading.width + 1).sum::<usize>();
+        let importance =
+            |column: &ViewerColumn| (Some(column.index) == app.order.column, column.heading.importance);
         while let Some(least) = columns.iter().copied().min_by_key(importance) {
             // The least important are worth less than a whole name.
-            let name = if COLUMNS[least].importance < 6 { least_name + 12 } else { least_name };
+            let name = if least.heading.importance < 6 { least_name + 12 } else { least_name };
             if columns.len() == 1 || needed(&columns) + name <= room {
                 break;
             }
-            columns.retain(|&column| column != least);
+            columns.retain(|column| column.index != least.index);
         }
         // Chains of callers and wide steps make use of more.
         let name = room.saturating_sub(needed(&columns)).min(2 * longest.max(20)).min(LONGEST_NAME);
@@ -54,10 +55,10 @@ impl Layout {
     }
 
     /// The areas of the name, the columns and the strip.
-    fn split(&self, mut line: Rect) -> (Rect, Vec<(usize, Rect)>, Rect) {
+    fn split(&self, mut line: Rect) -> (Rect, Vec<(ViewerColumn, Rect)>, Rect) {
         let name = line.cut_left(self.name);
         let columns =
-            self.columns.iter().map(|&column| (column, line.cut_left(COLUMNS[column].width + 1))).collect();
+            self.columns.iter().map(|&column| (column, line.cut_left(column.heading.width + 1))).collect();
         line.cut_left(1);
         (name, columns, line.cut_left(self.strip))
     }
@@ -89,8 +90,8 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
         }
         canvas.put(name_area, name);
         for (column, area) in columns {
-            let value = (COLUMNS[column].value)(Subject { summary, row, metric: app.order.metric });
-            canvas.put(area, Text::from(value.text()).right_aligned());
+            let value = (column.value)(RowContext { summary, row, metric: app.order.metric });
+            canvas.put(area, Text::from(value.short_text(summary)).right_aligned());
         }
         canvas.put(strip, bars::strip(summary, row, app.order.metric, layout.strip));
         let text = Rect { width: strip.x - area.x, ..area };
@@ -143,10 +144,12 @@ fn titles(canvas: &mut Canvas, area: Rect, app: &App, layout: &Layout) {
     canvas.put(name, title);
     canvas.target(name, Target::Column(None));
     for (column, area) in columns {
-        canvas
-            .put(area, Text::from(Span::styled(COLUMNS[column].title, style(Some(column)))).right_aligned());
-        if columns::is_sortable(app.summary(), column) {
-            canvas.target(area, Target::Column(Some(column)));
+        canvas.put(
+            area,
+            Text::from(Span::styled(column.heading.title, style(Some(column.index)))).right_aligned(),
+        );
+        if sort::is_sortable(app.summary(), &column) {
+            canvas.target(area, Target::Column(Some(column.index)));
         }
     }
     canvas.put(strip, Span::styled("Threads", theme::STRONG));

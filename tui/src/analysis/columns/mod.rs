@@ -1,0 +1,178 @@
+//! The one list of columns. The viewer, the text report, CSV and JSON all take their numbers from it.
+
+mod value;
+
+pub use self::value::{Value, thread_tag};
+use super::{Amount, Metric, RowSummary, Spread, Summary, ThreadId, ThreadValues};
+use crate::profile::Kind;
+
+/// In the order in which they are shown.
+#[rustfmt::skip]
+pub const COLUMNS: &[Column] = {
+    use Value::*;
+    &[
+        row(|of| Time(of.row.time_ns())).key("time_s").viewer("Time", 6, 14).text("Time"),
+        row(|of| ShareOfRun(of.summary.percent(of.row))).viewer("%", 3, 12).text("%"),
+        row(|of| Count(of.row.visits())).key("visits").viewer("Visits", 6, 6).text("Visits")
+            .per_thread(|thread, _| Count(Some(thread.visits))),
+        row(|of| Time(of.threads().mean_ns)).key("threads.mean").viewer("Mean", 6, 8).text("Mean"),
+        row(|of| Time(of.threads().min_ns)).key("threads.min").viewer("Min", 6, 7).text("Min"),
+        row(|of| Time(of.threads().max_ns)).key("threads.max").viewer("Max", 6, 9).text("Max"),
+        row(|of| Percent(of.threads().diff_pct)).key("threads.diff_pct").viewer("Diff", 5, 13).text("Diff"),
+        row(|of| Time(of.row.gain_ns())).key("gain_s").viewer("Gain", 6, 5).text("Gain").last_in_text(),
+
+        ranks(|of| Time(of.ranks().mean_ns)).key("ranks.mean").viewer("R.Mean", 6, 1),
+        ranks(|of| Time(of.ranks().min_ns)).key("ranks.min").viewer("R.Min", 6, 2).text("Rank min"),
+        ranks(|of| Time(of.ranks().max_ns)).key("ranks.max").viewer("R.Max", 6, 3).text("Rank max"),
+        ranks(|of| Percent(of.ranks().diff_pct)).key("ranks.diff_pct").viewer("R.Diff", 6, 11).text("Rank diff"),
+        ranks(|of| Process(of.ranks().slowest)).key("ranks.slowest").viewer("R.Slow", 6, 4),
+        ranks(|of| Thread(of.threads().slowest)).key("threads.slowest").viewer("Slowest", 8, 10),
+
+        thread(|thread, _| Time(thread.total_ns)).key("total_s"),
+        thread(|thread, _| Time(thread.self_ns)).key("self_s"),
+        thread(|thread, _| Time(thread.wait_ns)).key("wait_s"),
+        row(|of| Count(of.row.iterations())).key("iterations")
+            .per_thread(|thread, kind| Count(thread.count_of(Amount::Iterations, kind))),
+        row(|of| Bytes(of.row.bytes())).key("bytes")
+            .per_thread(|thread, kind| Bytes(thread.count_of(Amount::Bytes, kind))),
+    ]
+};
+
+pub type RowValue = fn(RowContext) -> Value;
+pub type ThreadValue = fn(&ThreadValues, Kind) -> Value;
+
+/// A number, and the outputs that show it. Start one with `row`, `ranks` or `thread`.
+#[derive(Clone, Copy)]
+pub struct Column {
+    of_row: Option<RowValue>,
+    of_thread: Option<ThreadValue>,
+    key: Option<&'static str>,
+    in_viewer: Option<Heading>,
+    in_text: Option<&'static str>,
+    is_last_in_text: bool,
+    needs_several_processes: bool,
+}
+
+/// How a column looks in the viewer.
+#[derive(Clone, Copy)]
+pub struct Heading {
+    pub title: &'static str,
+    pub width: usize,
+    /// A narrow screen drops the least important columns first.
+    pub importance: u8,
+}
+
+const NOWHERE: Column = Column {
+    of_row: None,
+    of_thread: None,
+    key: None,
+    in_viewer: None,
+    in_text: None,
+    is_last_in_text: false,
+    needs_several_processes: false,
+};
+
+/// A column with one value for each row.
+const fn row(value: RowValue) -> Column {
+    Column { of_row: Some(value), ..NOWHERE }
+}
+
+/// Like `row`, but the viewer and the text report show it only for a job of several processes.
+const fn ranks(value: RowValue) -> Column {
+    Column { needs_several_processes: true, ..row(value) }
+}
+
+/// A column with a value for each thread of a row, and none for the row as a whole.
+const fn thread(value: ThreadValue) -> Column {
+    NOWHERE.per_thread(value)
+}
+
+impl Column {
+    /// Adds each thread's own value, which goes into CSV and into the `cells` of JSON.
+    const fn per_thread(self, value: ThreadValue) -> Column {
+        Column { of_thread: Some(value), ..self }
+    }
+
+    /// Exports it under this name. In JSON, `a.b` is the key `b` of the node's object `a`.
+    const fn key(self, key: &'static str) -> Column {
+        Column { key: Some(key), ..self }
+    }
+
+    /// Shows it in the viewer's tree, flat view and comparison.
+    const fn viewer(self, title: &'static str, width: usize, importance: u8) -> Column {
+        assert!(self.of_row.is_some() && title.len() <= width);
+        Column { in_viewer: Some(Heading { title, width, importance }), ..self }
+    }
+
+    /// Shows it in the text report.
+    const fn text(self, title: &'static str) -> Column {
+        assert!(self.of_row.is_some());
+        Column { in_text: Some(title), ..self }
+    }
+
+    /// Puts it after the text report's other numbers, next to the row's name.
+    const fn last_in_text(self) -> Column {
+        Column { is_last_in_text: true, ..self }
+    }
+
+    fn applies_to(&self, summary: &Summary) -> bool {
+        !self.needs_several_processes || summary.processes.len() > 1
+    }
+}
+
+/// A column as the viewer shows it.
+#[derive(Clone, Copy)]
+pub struct ViewerColumn {
+    /// Index into `COLUMNS`.
+    pub index: usize,
+    pub heading: Heading,
+    pub value: RowValue,
+}
+
+impl ViewerColumn {
+    /// None if that column is not for the viewer.
+    pub fn at(index: usize) -> Option<ViewerColumn> {
+        let column = COLUMNS.get(index)?;
+        Some(ViewerColumn { index, heading: column.in_viewer?, value: column.of_row? })
+    }
+}
+
+pub fn for_viewer(summary: &Summary) -> impl Iterator<Item = ViewerColumn> {
+    (0..COLUMNS.len()).filter(|&index| COLUMNS[index].applies_to(summary)).filter_map(ViewerColumn::at)
+}
+
+/// The titles and values of the text report.
+pub fn for_text(summary: &Summary) -> Vec<(&'static str, RowValue)> {
+    let mut columns = Vec::from_iter(COLUMNS.iter().filter(|column| column.applies_to(summary)));
+    columns.sort_by_key(|column| column.is_last_in_text);
+    columns.into_iter().filter_map(|column| column.in_text.zip(column.of_row)).collect()
+}
+
+/// The keys and values that are exported for each row.
+pub fn exported_per_row() -> impl Iterator<Item = (&'static str, RowValue)> {
+    COLUMNS.iter().filter_map(|column| column.key.zip(column.of_row))
+}
+
+/// The keys and values that are exported for each thread of a row.
+pub fn exported_per_thread() -> impl Iterator<Item = (&'static str, ThreadValue)> {
+    COLUMNS.iter().filter_map(|column| column.key.zip(column.of_thread))
+}
+
+/// What a row's value is computed from.
+#[derive(Clone, Copy)]
+pub struct RowContext<'a> {
+    pub summary: &'a Summary,
+    pub row: &'a RowSummary,
+    /// The time that the statistics across threads and ranks are of.
+    pub metric: Metric,
+}
+
+impl RowContext<'_> {
+    fn threads(self) -> Spread<ThreadId> {
+        self.row.threads(self.metric)
+    }
+
+    fn ranks(self) -> Spread<u32> {
+        self.row.ranks(self.metric)
+    }
+}
