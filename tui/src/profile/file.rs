@@ -6,9 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use omptop_shared::printable;
 
 use super::{Profile, encoding};
-use crate::text::printable;
 
 /// The first byte keeps text tools away, and the last shows a change of line ends.
 const MAGIC: [u8; 8] = *b"\x89OMPTOP\n";

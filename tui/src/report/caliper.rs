@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Lazy, Options, Out, seconds, write_json};
+use super::{LazyArray, Options, Output, seconds, write_json};
 use crate::analysis::{Summary, ThreadValues, by_process};
 use crate::text;
 
@@ -20,7 +20,7 @@ struct Split<Data> {
     nodes: Vec<Value>,
 }
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     let data = || {
         summary.rows.iter().enumerate().flat_map(|(index, row)| {
             by_process(row.threads_seen()).map(move |threads| {
@@ -39,7 +39,10 @@ pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()>
         })
     };
     let column_metadata = COLUMNS.map(|column| json!({ "is_value": column != "path" }));
-    write_json(out, &Split { data: Lazy(data), columns: COLUMNS, column_metadata, nodes: nodes(summary) })
+    write_json(
+        out,
+        &Split { data: LazyArray(data), columns: COLUMNS, column_metadata, nodes: nodes(summary) },
+    )
 }
 
 fn nodes(summary: &Summary) -> Vec<Value> {

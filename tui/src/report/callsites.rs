@@ -7,12 +7,12 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::table::Table;
-use super::{Options, Out, limit, mean_and_deviation, parts, seconds};
+use super::{Options, Output, limit, mean_and_deviation, parts, seconds};
 use crate::analysis::{Activity, ProcessSummary, Summary, ThreadValues};
 use crate::profile::{Kind, Place};
 use crate::text::{self, or_unknown, printable};
 
-struct Site<'a> {
+struct CallSite<'a> {
     call: &'a Place,
     /// The functions above the one that makes the call, the nearest first.
     callers: Vec<&'a Place>,
@@ -20,19 +20,19 @@ struct Site<'a> {
     all: ThreadValues,
 }
 
-/// Seconds of a process or of the job.
+/// The seconds of a process or of the job, in all and inside MPI.
 #[derive(Clone, Copy, Default)]
-struct Times {
+struct MpiTimes {
     application: f64,
     mpi: f64,
 }
 
-impl Times {
-    /// Each thread that calls MPI brings the process's time with it, so that MPI% stays within 100.
-    fn of(process: &ProcessSummary) -> Times {
+impl MpiTimes {
+    /// The process's time counts once for each thread that calls MPI, so that MPI% stays within 100.
+    fn of(process: &ProcessSummary) -> MpiTimes {
         let callers = process.threads.iter().filter(|thread| thread.states.ns(Activity::Mpi) > 0).count();
         let mpi = process.sum_ns(|state| state == Activity::Mpi) / 1e9;
-        Times { application: seconds(process.elapsed_ns) * callers.max(1) as f64, mpi }
+        MpiTimes { application: seconds(process.elapsed_ns) * callers.max(1) as f64, mpi }
     }
 
     /// Time, App% and MPI%.
@@ -41,14 +41,15 @@ impl Times {
     }
 }
 
-pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, options: &Options, out: &mut Output) -> Result<()> {
     writeln!(out, "{}", parts::heading(summary))?;
     let sites = sites(summary, options.stack_depth.into());
     if sites.is_empty() {
         return Ok(writeln!(out, "No MPI call was recorded.")?);
     }
-    let ranks: Vec<_> = summary.processes.iter().map(|process| (rank(process), Times::of(process))).collect();
-    let job = ranks.iter().fold(Times::default(), |sum, (_, times)| Times {
+    let ranks: Vec<_> =
+        summary.processes.iter().map(|process| (rank(process), MpiTimes::of(process))).collect();
+    let job = ranks.iter().fold(MpiTimes::default(), |sum, (_, times)| MpiTimes {
         application: sum.application + times.application,
         mpi: sum.mpi + times.mpi,
     });
@@ -73,8 +74,8 @@ pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Resu
     Ok(())
 }
 
-/// The one with most time first.
-fn sites(summary: &Summary, depth: usize) -> Vec<Site<'_>> {
+/// Groups the MPI rows by their innermost `depth` frames. The site with most time is first.
+fn sites(summary: &Summary, depth: usize) -> Vec<CallSite<'_>> {
     let mut sites = BTreeMap::new();
     for (index, row) in summary.rows.iter().enumerate().filter(|(_, row)| row.place.kind == Kind::Mpi) {
         let above = summary.ancestors(index).map(|above| &summary.rows[above].place);
@@ -82,8 +83,12 @@ fn sites(summary: &Summary, depth: usize) -> Vec<Site<'_>> {
         above.next_if(|holder| holder.name == row.place.detail);
         let callers: Vec<_> = above.take(depth.saturating_sub(1)).collect();
         let key = (&row.place, callers.iter().map(|caller| &caller.name).collect::<Vec<_>>());
-        let new =
-            || Site { call: &row.place, callers, by_process: BTreeMap::new(), all: ThreadValues::default() };
+        let new = || CallSite {
+            call: &row.place,
+            callers,
+            by_process: BTreeMap::new(),
+            all: ThreadValues::default(),
+        };
         let site = sites.entry(key).or_insert_with(new);
         for values in row.threads_seen() {
             site.by_process.entry(values.who.process).or_default().add(values);
@@ -103,15 +108,15 @@ fn share(part: f64, whole: f64) -> String {
     or_unknown((whole > 0.0).then_some(whole), |whole| format!("{:.2}", 100.0 * part / whole))
 }
 
-fn mpi_time(ranks: &[(String, Times)], job: Times) -> Table {
+fn mpi_time(ranks: &[(String, MpiTimes)], job: MpiTimes) -> Table {
     let mut table = Table::new(["Rank", "AppTime", "MPITime", "MPI%"]);
-    for (rank, Times { application, mpi }) in ranks.iter().cloned().chain([("*".to_owned(), job)]) {
+    for (rank, MpiTimes { application, mpi }) in ranks.iter().cloned().chain([("*".to_owned(), job)]) {
         table.add([rank, format!("{application:.6}"), format!("{mpi:.6}"), share(mpi, application)]);
     }
     table
 }
 
-fn frames(sites: &[(usize, &Site)]) -> Table {
+fn frames(sites: &[(usize, &CallSite)]) -> Table {
     let mut table = Table::new(["Site", "Level", "<Call", "<Place", "<Function"]);
     for (number, site) in sites {
         let place = text::location(site.call.file.as_deref(), site.call.line);
@@ -131,12 +136,12 @@ fn frames(sites: &[(usize, &Site)]) -> Table {
     table
 }
 
-fn top_by_time(sites: &[(usize, &Site)], job: Times, ranks: usize) -> Table {
+fn top_by_time(sites: &[(usize, &CallSite)], job: MpiTimes, ranks: usize) -> Table {
     let mut table = Table::new(["<Call", "Site", "Time", "App%", "MPI%", "Count", "COV"]);
     for (number, site) in sites {
         let time = |process| site.by_process.get(&process).map_or(0.0, |values| values.self_ns as f64);
         let (mean, deviation) = mean_and_deviation((0..ranks as u32).map(time));
-        // mpiP takes the ranks for a sample.
+        // mpiP uses the sample standard deviation, which divides by n - 1.
         let deviation = deviation * (ranks as f64 / (ranks.max(2) - 1) as f64).sqrt();
         let [time, application, mpi] = job.shares(site.all.self_ns);
         let variation = or_unknown((mean > 0.0).then_some(mean), |mean| format!("{:.2}", deviation / mean));
@@ -146,7 +151,7 @@ fn top_by_time(sites: &[(usize, &Site)], job: Times, ranks: usize) -> Table {
     table
 }
 
-fn top_by_bytes(sites: &[(usize, &Site)], sent: f64) -> Table {
+fn top_by_bytes(sites: &[(usize, &CallSite)], sent: f64) -> Table {
     let mut table = Table::new(["<Call", "Site", "Count", "Total", "Mean", "Sent%"]);
     for (number, site) in sites {
         let (count, bytes) = (site.all.visits, site.all.amount.unwrap_or(0));
@@ -157,7 +162,7 @@ fn top_by_bytes(sites: &[(usize, &Site)], sent: f64) -> Table {
     table
 }
 
-fn by_rank(sites: &[(usize, &Site)], ranks: &[(String, Times)]) -> Table {
+fn by_rank(sites: &[(usize, &CallSite)], ranks: &[(String, MpiTimes)]) -> Table {
     let mut table = Table::new(["<Call", "Site", "Rank", "Count", "Time", "Mean", "App%", "MPI%", "Bytes"]);
     for (number, site) in sites {
         for (&process, values) in &site.by_process {

@@ -4,31 +4,31 @@ use std::io;
 
 use anyhow::Result;
 
-use super::{Lazy, Options, Out};
+use super::{LazyArray, Options, Output};
 use crate::analysis::{Summary, columns};
 use crate::text::printable;
 
 /// The first fields of a line, which say what row and thread its numbers are of.
 const IDENTIFIERS: &str = "row,parent,kind,name,detail,file,line,process,rank,thread";
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     write_lines(summary, out).map_err(|error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error.into(),
         other => io::Error::other(format!("{other:?}")).into(),
     })
 }
 
-fn write_lines(summary: &Summary, out: &mut Out) -> csv::Result<()> {
+fn write_lines(summary: &Summary, out: &mut Output) -> csv::Result<()> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
     let columns = Vec::from_iter(columns::exported_per_thread());
     csv.write_record(IDENTIFIERS.split(',').chain(columns.iter().map(|&(key, _)| key)))?;
     for (index, row) in summary.rows.iter().enumerate() {
         let place = &row.place;
-        let texts = [&place.name, &place.detail, place.file.as_deref().unwrap_or("")].map(inert);
+        let texts = [&place.name, &place.detail, place.file.as_deref().unwrap_or("")].map(escape_formula);
         let about = (index, row.parent, place.kind.name(), texts, place.line);
         for values in row.threads_seen() {
             let rank = summary.processes[values.who.process as usize].identity.rank;
-            let numbers = Lazy(|| columns.iter().map(|(_, value)| value(values, place.kind)));
+            let numbers = LazyArray(|| columns.iter().map(|(_, value)| value(values, place.kind)));
             csv.serialize((&about, values.who.process, rank, values.who.thread, numbers))?;
         }
     }
@@ -36,7 +36,7 @@ fn write_lines(summary: &Summary, out: &mut Out) -> csv::Result<()> {
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-fn inert(text: &str) -> String {
+fn escape_formula(text: &str) -> String {
     let text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into_owned() }
 }

@@ -5,16 +5,16 @@ use std::fmt::{self, Write};
 
 use anyhow::{Result, ensure};
 
-use super::{Options, Out, seconds};
+use super::{Options, Output, seconds};
 use crate::analysis::{Amount, Summary, ThreadId, ThreadValues};
 use crate::profile::{Kind, Place};
 use crate::text::{self, printable};
 
 /// Cube stores a value for every thread in each row that has any, and one metric is held in memory.
-const MOST_VALUES: usize = 1 << 28;
+const MAX_VALUES: usize = 1 << 28;
 
-/// All are exclusive, so that their rows are in the order of the tree.
-struct Measure {
+/// A metric of the export. All are exclusive, because Cube stores the rows of such metrics in the tree's order.
+struct CubeMetric {
     name: &'static str,
     title: &'static str,
     data_type: &'static str,
@@ -22,29 +22,29 @@ struct Measure {
     bits: fn(&ThreadValues, Kind) -> u64,
 }
 
-const MEASURES: [Measure; 4] = [
-    Measure {
+const METRICS: [CubeMetric; 4] = [
+    CubeMetric {
         name: "visits",
         title: "Visits",
         data_type: "UINT64",
         unit: "occ",
         bits: |values, _| values.visits,
     },
-    Measure {
+    CubeMetric {
         name: "time",
         title: "Time",
         data_type: "DOUBLE",
         unit: "sec",
         bits: |values, _| seconds(values.self_ns).to_bits(),
     },
-    Measure {
+    CubeMetric {
         name: "wait",
         title: "Wait",
         data_type: "DOUBLE",
         unit: "sec",
         bits: |values, _| seconds(values.self_wait_ns).to_bits(),
     },
-    Measure {
+    CubeMetric {
         name: "bytes",
         title: "Bytes",
         data_type: "UINT64",
@@ -53,12 +53,12 @@ const MEASURES: [Measure; 4] = [
     },
 ];
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     let (rows, threads) = (summary.rows.len(), summary.thread_count());
     ensure!(rows > 0 && threads > 0, "nothing was recorded, and Cube cannot open an empty profile");
     ensure!(
-        rows.saturating_mul(threads) <= MOST_VALUES,
-        "{rows} rows by {threads} threads are more than the {MOST_VALUES} values of a cubex export; choose a --rank"
+        rows.saturating_mul(threads) <= MAX_VALUES,
+        "{rows} rows by {threads} threads are more than the {MAX_VALUES} values of a cubex export; choose a --rank"
     );
     let mut anchor = String::new();
     let locations = write_anchor(summary, &mut anchor)?;
@@ -71,8 +71,8 @@ pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()>
         archive.append_data(&mut header, name, bytes)
     };
     let mut data = Vec::new();
-    for (id, measure) in MEASURES.iter().enumerate() {
-        let index = fill(&mut data, summary, measure, &locations);
+    for (id, metric) in METRICS.iter().enumerate() {
+        let index = fill(&mut data, summary, metric, &locations);
         append(&format!("{id}.data"), &data)?;
         append(&format!("{id}.index"), &index)?;
     }
@@ -81,13 +81,13 @@ pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()>
 }
 
 /// Makes a metric's data file, and returns its index file.
-fn fill(data: &mut Vec<u8>, summary: &Summary, measure: &Measure, locations: &[Vec<usize>]) -> Vec<u8> {
+fn fill(data: &mut Vec<u8>, summary: &Summary, metric: &CubeMetric, locations: &[Vec<usize>]) -> Vec<u8> {
     const SPARSE: u8 = 1;
     data.clear();
     data.extend(b"CUBEX.DATA");
     let (mut listed, row_bytes) = (Vec::new(), 8 * summary.thread_count());
     for (index, row) in (0u32..).zip(&summary.rows) {
-        let bits = |values| (measure.bits)(values, row.place.kind);
+        let bits = |values| (metric.bits)(values, row.place.kind);
         // Readers refuse an empty index, so the root is always listed.
         if index > 0 && row.threads_seen().iter().all(|values| bits(values) == 0) {
             continue;
@@ -103,7 +103,7 @@ fn fill(data: &mut Vec<u8>, summary: &Summary, measure: &Measure, locations: &[V
             }
         }
     }
-    // A one that shows the byte order, the version, the kind of index and its length.
+    // The header holds the number 1, which shows the byte order, then the version and the kind of index.
     let mut index = [&b"CUBEX.INDEX"[..], &1u32.to_le_bytes(), &0u16.to_le_bytes(), &[SPARSE]].concat();
     index.extend([listed.len() as u32].iter().chain(&listed).flat_map(|number| number.to_le_bytes()));
     index
@@ -116,7 +116,7 @@ fn write_anchor(summary: &Summary, xml: &mut String) -> Result<Vec<Vec<usize>>, 
         xml,
         r#"<cube version="4.4"><attr key="Creator" value="omptop"/><doc><mirrors></mirrors></doc><metrics>"#
     )?;
-    for (id, Measure { name, title, data_type, unit, .. }) in MEASURES.iter().enumerate() {
+    for (id, CubeMetric { name, title, data_type, unit, .. }) in METRICS.iter().enumerate() {
         write!(
             xml,
             r#"<metric id="{id}" type="EXCLUSIVE"><disp_name>{title}</disp_name><uniq_name>{name}</uniq_name>"#

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::parts;
 use super::table::Table;
-use crate::analysis::{Diff, DiffRow, Metric, Summary};
+use crate::analysis::{Diff, Metric, Summary};
 use crate::text::{self, duration, or_unknown};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -40,14 +40,14 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn text(diff: &Diff, options: &Options) -> String {
-    let mut order: Vec<_> = (0..diff.rows.len()).filter(|&row| !passes_on(diff, row)).collect();
+    let mut order: Vec<_> = (0..diff.rows.len()).filter(|&row| !is_pass_through(diff, row)).collect();
     order.sort_by_key(|&row| Reverse(diff.rows[row].change_ns().abs()));
     let mut shown = vec![false; diff.rows.len()];
     for &row in order.iter().take(super::limit(options.top)) {
-        path_up(diff, row).for_each(|row| shown[row] = true);
+        with_ancestors(diff, row).for_each(|row| shown[row] = true);
     }
     let mut table = Table::new(["Before", "After", "Change", "%", "Diff before", "Diff after", "<Region"]);
-    for row in (0..diff.rows.len()).filter(|&row| shown[row] && !passes_on(diff, row)) {
+    for row in (0..diff.rows.len()).filter(|&row| shown[row] && !is_pass_through(diff, row)) {
         table.add(line(diff, row));
     }
     let mut text = format!("before  {}\nafter   {}\n\n{table}", heading(&diff.before), heading(&diff.after));
@@ -62,7 +62,7 @@ pub fn text(diff: &Diff, options: &Options) -> String {
         );
         slower.truncate(super::limit(options.top));
         for row in slower {
-            let _ = writeln!(text, "{:>7}  {}", change_pct(row), text::label(&row.place));
+            let _ = writeln!(text, "{:>7}  {}", row.change_text(), text::label(&row.place));
         }
     }
     text
@@ -73,12 +73,12 @@ fn heading(summary: &Summary) -> String {
 }
 
 /// A row, then its ancestors.
-fn path_up(diff: &Diff, row: usize) -> impl Iterator<Item = usize> {
+fn with_ancestors(diff: &Diff, row: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(row), |&row| diff.rows[row].parent)
 }
 
 /// Whether a row has the numbers of its only child in both profiles, and so shares its line.
-fn passes_on(diff: &Diff, row: usize) -> bool {
+fn is_pass_through(diff: &Diff, row: usize) -> bool {
     let row = &diff.rows[row];
     let on_side =
         |summary: &Summary, row: Option<usize>| row.is_none_or(|row| summary.only_callee(row).is_some());
@@ -87,9 +87,9 @@ fn passes_on(diff: &Diff, row: usize) -> bool {
 
 fn line(diff: &Diff, index: usize) -> [String; 7] {
     let row = &diff.rows[index];
-    let above = || path_up(diff, index).skip(1);
-    let depth = above().filter(|&row| !passes_on(diff, row)).count();
-    let callers = above().take_while(|&row| passes_on(diff, row)).map(|row| &diff.rows[row].place);
+    let above = || with_ancestors(diff, index).skip(1);
+    let depth = above().filter(|&row| !is_pass_through(diff, row)).count();
+    let callers = above().take_while(|&row| is_pass_through(diff, row)).map(|row| &diff.rows[row].place);
     let sides = diff.sides(row);
     let [before, after] = sides.map(|side| or_unknown(side, |side| duration(side.time_ns())));
     let [imbalance_before, imbalance_after] = sides
@@ -101,13 +101,13 @@ fn line(diff: &Diff, index: usize) -> [String; 7] {
     {
         label += &format!("  (was {earlier})");
     }
-    [before, after, text::change(row.change_ns()), change_pct(row), imbalance_before, imbalance_after, label]
-}
-
-pub fn change_pct(row: &DiffRow) -> String {
-    match (row.before, row.after) {
-        (None, _) => "new".to_owned(),
-        (_, None) => "gone".to_owned(),
-        _ => or_unknown(row.change_pct(), |change| format!("{change:+.1}%")),
-    }
+    [
+        before,
+        after,
+        text::change(row.change_ns()),
+        row.change_text(),
+        imbalance_before,
+        imbalance_after,
+        label,
+    ]
 }

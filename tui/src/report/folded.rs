@@ -4,12 +4,12 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{Options, Out, WAIT_FRAME};
+use super::{Options, Output, WAIT_FRAME};
 use crate::analysis::Summary;
 use crate::profile::Place;
 use crate::text;
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     let mut stack = Vec::new();
     for row in &summary.rows {
         stack.truncate(row.depth);

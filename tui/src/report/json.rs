@@ -7,12 +7,12 @@ use omptop_shared::snapshot::State;
 use serde::ser::{Serialize, SerializeMap, SerializeStruct, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::{Lazy, Options, Out, seconds, write_json};
+use super::{LazyArray, Options, Output, seconds, write_json};
 use crate::analysis::columns::{self, RowContext, RowValue, ThreadValue};
 use crate::analysis::{Finding, Metric, ProcessSummary, Summary, ThreadSummary, ThreadValues};
 use crate::profile::{Kind, Spot};
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     write_json(out, &Report(summary))
 }
 
@@ -22,13 +22,13 @@ impl Serialize for Report<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Report(summary) = *self;
         let mut report = serializer.serialize_struct("Report", 6)?;
-        report.serialize_field("processes", &Lazy(|| summary.processes.iter().map(process)))?;
+        report.serialize_field("processes", &LazyArray(|| summary.processes.iter().map(process)))?;
         report.serialize_field("dropped", &summary.dropped)?;
         report.serialize_field("warnings", &summary.warnings)?;
         report.serialize_field("efficiency", &summary.efficiency())?;
         report.serialize_field(
             "findings",
-            &Lazy(|| summary.findings().into_iter().map(|one| finding(summary, one))),
+            &LazyArray(|| summary.findings().into_iter().map(|one| finding(summary, one))),
         )?;
         let keys = &Keys::new();
         let root = summary.rows.first().map(|_| Subtree { summary, keys, index: 0 });
@@ -118,7 +118,10 @@ impl Serialize for Subtree<'_> {
         let children = &self.summary.rows[self.index].children;
         let mut node = serializer.serialize_map(None)?;
         self.own_entries(&mut node)?;
-        node.serialize_entry("children", &Lazy(|| children.iter().map(|&index| Subtree { index, ..*self })))?;
+        node.serialize_entry(
+            "children",
+            &LazyArray(|| children.iter().map(|&index| Subtree { index, ..*self })),
+        )?;
         node.end()
     }
 }
@@ -152,11 +155,11 @@ impl Subtree<'_> {
         node.serialize_entry("runtime_samples", &in_runtime.fold(0, u64::saturating_add))?;
         node.serialize_entry(
             "hot",
-            &Lazy(|| spots.iter().filter(|spot| !spot.in_runtime).map(HotLine::from)),
+            &LazyArray(|| spots.iter().filter(|spot| !spot.in_runtime).map(HotLine::from)),
         )?;
 
         let cell = |values| ThreadCell { keys, values, kind: place.kind };
-        node.serialize_entry("cells", &Lazy(|| row.threads_seen().iter().map(cell)))
+        node.serialize_entry("cells", &LazyArray(|| row.threads_seen().iter().map(cell)))
     }
 }
 

@@ -5,10 +5,10 @@ use std::io::Write;
 use anyhow::Result;
 use omptop_shared::timer_table::TimerTable;
 
-use super::{Options, Out};
+use super::{Options, Output};
 use crate::analysis::Summary;
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     let nodes = summary.rows.iter().map(|row| (row.parent, row.place.kind, row.place.name.as_str()));
     let thread_counts = summary.processes.iter().map(|process| process.threads.len() as u64);
     let mut table = TimerTable::new(nodes, thread_counts.collect());

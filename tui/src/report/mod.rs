@@ -26,10 +26,10 @@ use anyhow::{Context, Result};
 use crate::analysis::{Metric, ProcessId, Scope, Summary};
 use crate::profile::{Process, Profile};
 
-/// Buffered, and of one type, because a report makes millions of small writes.
-type Out<'a> = BufWriter<&'a mut dyn Write>;
+/// A concrete buffered type, so that a report's millions of small writes need no dynamic call each.
+type Output<'a> = BufWriter<&'a mut dyn Write>;
 
-/// What flame graphs call the time for which a row waits.
+/// The name of the frame that stands for a row's wait in flame graphs.
 const WAIT_FRAME: &str = "[wait]";
 
 macro_rules! formats {
@@ -40,7 +40,7 @@ macro_rules! formats {
         }
 
         impl Format {
-            fn write(self, summary: &Summary, options: &Options, out: &mut Out) -> Result<()> {
+            fn write(self, summary: &Summary, options: &Options, out: &mut Output) -> Result<()> {
                 match self {
                     $(Format::$format => $module::write(summary, options, out),)*
                 }
@@ -118,12 +118,13 @@ impl Default for Options {
     }
 }
 
-/// What `--top` allows.
+/// The number of rows that `--top` allows, where 0 means all.
 fn limit(top: usize) -> usize {
     if top == 0 { usize::MAX } else { top }
 }
 
-/// Needs no buffer around `out`. A failed write comes back as an `io::Error`, so that a closed pipe is known.
+/// Writes a report, with a buffer of its own. A failed write comes back as an `io::Error`, so that the caller
+/// can recognise a closed pipe.
 pub fn write(profile: &Profile, options: &Options, out: &mut dyn Write) -> Result<()> {
     let is_text = options.format == Format::Text;
     let scope = Scope {
@@ -153,15 +154,15 @@ fn seconds(ns: u64) -> f64 {
     ns as f64 / 1e9
 }
 
-fn write_json(out: &mut Out, value: &impl serde::Serialize) -> Result<()> {
+fn write_json(out: &mut Output, value: &impl serde::Serialize) -> Result<()> {
     serde_json::to_writer(&mut *out, value).map_err(std::io::Error::from)?;
     Ok(writeln!(out)?)
 }
 
 /// A JSON array that is written as it is made.
-struct Lazy<Make>(Make);
+struct LazyArray<Make>(Make);
 
-impl<Make: Fn() -> Items, Items: Iterator<Item: serde::Serialize>> serde::Serialize for Lazy<Make> {
+impl<Make: Fn() -> Items, Items: Iterator<Item: serde::Serialize>> serde::Serialize for LazyArray<Make> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0())
     }

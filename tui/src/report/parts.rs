@@ -10,7 +10,7 @@ use crate::text::{self, plural, printable};
 
 /// The room for callers that share a row's line.
 pub(super) const CALLERS_WIDTH: usize = 60;
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 const SHORT_RUN_NS: u64 = 1_000_000_000;
 
 /// As in `model  2 ranks  16 threads  libgomp  exited after 5.00s`.
@@ -41,7 +41,7 @@ pub(super) fn heading(summary: &Summary) -> String {
     words.join("  ")
 }
 
-/// To follow the heading.
+/// The words that follow the heading, or nothing if the efficiency is not known.
 pub(super) fn parallel_efficiency(summary: &Summary) -> String {
     let share = summary.efficiency().parallel;
     share.map(|share| format!("  parallel efficiency {}", text::percent(100.0 * share))).unwrap_or_default()
@@ -79,7 +79,7 @@ pub(super) fn findings(summary: &Summary, findings: &[Finding]) -> String {
 }
 
 pub(super) fn warnings(summary: &Summary) -> String {
-    let mut lines: Vec<_> = summary.warnings.iter().take(MOST_WARNINGS).map(|text| printable(text)).collect();
+    let mut lines: Vec<_> = summary.warnings.iter().take(MAX_WARNINGS).map(|text| printable(text)).collect();
     if let more @ 1.. = summary.warnings.len() - lines.len() {
         lines.push(format!("{more} more, which --format json lists").into());
     }

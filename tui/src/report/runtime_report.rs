@@ -6,11 +6,11 @@ use anyhow::Result;
 use omptop_shared::spread::{Tally, mean};
 
 use super::table::Table;
-use super::{Options, Out, seconds};
+use super::{Options, Output, seconds};
 use crate::analysis::{RowSummary, Spread, Summary, by_process};
 use crate::text;
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     // As in Caliper, the tree starts below the program, unless time lies in the root itself.
     let skipped =
         usize::from(summary.rows.first().is_some_and(|root| across_ranks(summary, root).max_ns == 0));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Lazy, Options, Out, WAIT_FRAME, parts, write_json};
+use super::{LazyArray, Options, Output, WAIT_FRAME, parts, write_json};
 use crate::analysis::{RowSummary, Summary, ThreadId, ThreadValues};
 use crate::text;
 
@@ -39,7 +39,7 @@ struct Sampled<Stacks, Weights> {
     weights: Weights,
 }
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     // A row's frame has the row's index, and the frame for waiting comes after them all.
     let mut frames: Vec<_> = summary.rows.iter().map(frame).collect();
     frames.push(json!({ "name": WAIT_FRAME }));
@@ -51,13 +51,13 @@ pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()>
             unit: "nanoseconds",
             start_value: 0,
             end_value: samples.iter().map(|sample| u128::from(sample.ns)).sum(),
-            samples: Lazy(move || {
+            samples: LazyArray(move || {
                 samples.iter().map(move |sample| {
                     let stack = &stacks[sample.row as usize];
                     &stack[..stack.len() - usize::from(!sample.waits)]
                 })
             }),
-            weights: Lazy(move || samples.iter().map(|sample| sample.ns)),
+            weights: LazyArray(move || samples.iter().map(|sample| sample.ns)),
         })
     };
     let file = File {
@@ -65,7 +65,7 @@ pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()>
         exporter: concat!("omptop@", env!("CARGO_PKG_VERSION")),
         name: parts::heading(summary),
         shared: json!({ "frames": frames }),
-        profiles: Lazy(profiles),
+        profiles: LazyArray(profiles),
     };
     write_json(out, &file)
 }
@@ -78,7 +78,7 @@ fn frame(row: &RowSummary) -> Value {
     frame
 }
 
-/// From the root down to a row's wait.
+/// The frames from the root down to a row, followed by the frame for waiting.
 fn stack(summary: &Summary, row: usize) -> Vec<u32> {
     let upwards = [summary.rows.len(), row].into_iter().chain(summary.ancestors(row));
     let mut stack: Vec<_> = upwards.map(|frame| frame as u32).collect();
@@ -86,7 +86,7 @@ fn stack(summary: &Summary, row: usize) -> Vec<u32> {
     stack
 }
 
-/// None stands for all threads.
+/// Each thread's samples. The key None holds those of all threads together.
 fn samples(summary: &Summary) -> BTreeMap<Option<ThreadId>, Vec<Sample>> {
     let mut threads = BTreeMap::from([(None, Vec::new())]);
     for (index, row) in (0..).zip(&summary.rows) {

@@ -6,12 +6,12 @@ use anyhow::Result;
 use omptop_shared::spread::Tally;
 
 use super::table::Table;
-use super::{Options, Out, parts, seconds};
+use super::{Options, Output, parts, seconds};
 use crate::analysis::{Activity, RowSummary, Summary};
 use crate::profile::{Kind, Phase};
 use crate::text::{self, or_unknown};
 
-pub(super) fn write(summary: &Summary, _: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
     let threads: Vec<_> = summary.processes.iter().flat_map(|process| &process.threads).collect();
     let lives_s: f64 = threads.iter().map(|thread| seconds(thread.states.sum_ns(|_| true))).sum();
     let mut table = Table::new(["<State", "Count", "Min", "Mean", "Max", "Total", "Std dev", "%"]);
@@ -60,13 +60,13 @@ fn statistics(values: &[u64]) -> [f64; 4] {
     [spread.min_ns as f64, mean, spread.max_ns as f64, deviation]
 }
 
-fn write_iterations(summary: &Summary, out: &mut Out) -> Result<()> {
+fn write_iterations(summary: &Summary, out: &mut Output) -> Result<()> {
     let mut table = Table::new(["Total", "Min", "Mean", "Max", "Std dev", "<Construct"]);
     let counts_iterations = |row: &&RowSummary| matches!(row.place.kind, Kind::Loop | Kind::Distribute);
     let loops: Vec<_> = summary.rows.iter().filter(counts_iterations).filter(|row| !row.is_empty()).collect();
     for row in &loops {
         let team = summary.team_values(row).unwrap_or_default();
-        // One that never entered ran none. For one that did, the runtime may not tell.
+        // A thread that never entered the loop ran no iterations. For one that did, the runtime may not tell.
         let counts: Option<Vec<_>> =
             team.iter().map(|one| one.amount.or((one.visits == 0).then_some(0))).collect();
         let statistics = counts.map(|counts| statistics(&counts));

@@ -4,8 +4,8 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-/// A longer text shifts its own line only.
-const WIDEST_COLUMN: usize = 100;
+/// A longer cell does not widen its column, and so shifts only its own line.
+const MAX_COLUMN_WIDTH: usize = 100;
 
 pub(super) struct Table {
     left_aligned: Vec<bool>,
@@ -29,7 +29,7 @@ impl fmt::Display for Table {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let mut widths = vec![0; self.left_aligned.len()];
         for (column, cell) in self.lines.iter().flat_map(|line| line.iter().enumerate()) {
-            widths[column] = cell.width().clamp(widths[column], WIDEST_COLUMN);
+            widths[column] = cell.width().clamp(widths[column], MAX_COLUMN_WIDTH);
         }
         for line in &self.lines {
             let mut text = String::new();

@@ -6,14 +6,14 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::table::Table;
-use super::{Options, Out, limit, parts};
+use super::{Options, Output, limit, parts};
 use crate::analysis::columns::{self, RowContext};
 use crate::analysis::{RowSummary, Summary};
 use crate::text::{self, or_unknown, printable};
 
-const MOST_SPOTS: usize = 10;
+const MAX_HOT_LINES: usize = 10;
 
-pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Result<()> {
+pub(super) fn write(summary: &Summary, options: &Options, out: &mut Output) -> Result<()> {
     let (lines, left_out) =
         if options.flat { flat_lines(summary, options) } else { tree_lines(summary, options) };
     let columns = columns::for_text(summary);
@@ -40,7 +40,7 @@ pub(super) fn write(summary: &Summary, options: &Options, out: &mut Out) -> Resu
     Ok(())
 }
 
-/// Those of some rows that have most time, in the order of their time, and how many others there are.
+/// Of the rows that `among` accepts, the `limit` with most time, and how many were left out.
 fn longest(rows: &[RowSummary], among: impl Fn(usize) -> bool, limit: usize) -> (Vec<usize>, usize) {
     let mut order: Vec<_> = (0..rows.len()).filter(|&row| !rows[row].is_empty() && among(row)).collect();
     order.sort_by_key(|&row| Reverse(rows[row].time_ns()));
@@ -104,7 +104,7 @@ fn hot_lines(summary: &Summary) -> String {
         return String::new();
     }
     let mut table = Table::new(["Samples", "%", "<Hot lines", "<Function"]);
-    for spot in spots.iter().take(MOST_SPOTS) {
+    for spot in spots.iter().take(MAX_HOT_LINES) {
         table.add([
             text::count(spot.samples),
             format!("{:.1}", 100.0 * spot.samples as f64 / all.max(1.0)),

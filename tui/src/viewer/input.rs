@@ -1,4 +1,4 @@
-//! The threads that bring keys, clicks and signals to the draw loop.
+//! The threads that bring keys, clicks and signals to the event loop.
 
 use std::io;
 use std::thread;
@@ -13,7 +13,7 @@ pub struct Input {
     /// Everything typed since the last batch, so that a held key costs one frame and not many.
     pub batches: Receiver<io::Result<Vec<Event>>>,
     pub signals: Receiver<i32>,
-    go_on: Sender<()>,
+    request_batch: Sender<()>,
 }
 
 impl Input {
@@ -25,16 +25,16 @@ impl Input {
             .spawn(move || caught.forever().try_for_each(|signal| send_signal.send(signal)))?;
 
         let (send_batch, batches) = unbounded();
-        let (go_on, may_go_on) = unbounded();
+        let (request_batch, requests) = unbounded();
         thread::Builder::new()
             .name("input".into())
-            .spawn(move || while may_go_on.recv().is_ok() && send_batch.send(read_batch()).is_ok() {})?;
-        Ok(Self { batches, signals, go_on })
+            .spawn(move || while requests.recv().is_ok() && send_batch.send(read_batch()).is_ok() {})?;
+        Ok(Self { batches, signals, request_batch })
     }
 
     /// Asks for the next batch. Nothing is read until then, so an editor started by a key gets all its input.
-    pub fn go_on(&self) {
-        let _ = self.go_on.send(());
+    pub fn request_batch(&self) {
+        let _ = self.request_batch.send(());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::app::View;
+use super::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -160,7 +160,7 @@ pub fn bindings() -> impl Iterator<Item = &'static Binding> {
 }
 
 pub fn action(event: KeyEvent) -> Option<Action> {
-    // Shift is already in the letter.
+    // Shift is ignored, because it already shows in the letter's case.
     let pressed = (event.code, event.modifiers - KeyModifiers::SHIFT);
     let matches = |key: &Key| (key.event().code, key.event().modifiers) == pressed;
     bindings().find(|binding| binding.keys.iter().any(matches)).map(|binding| binding.action)

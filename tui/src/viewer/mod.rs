@@ -1,4 +1,4 @@
-//! The viewer. Threads for input, readings and source files send their news to one loop, which updates an
+//! The viewer. Threads for input, readings and source files send updates to one loop, which updates an
 //! `App` and draws it. Drawing only reads the app.
 
 mod app;
@@ -6,16 +6,18 @@ mod code;
 mod comparison;
 mod console;
 mod draw;
-mod feeder;
 mod input;
+mod intent;
 mod keys;
 mod options;
 mod picker;
+mod poller;
 mod sort;
 mod terminal;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod view;
 mod watch;
 
 use anyhow::Result;

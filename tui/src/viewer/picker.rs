@@ -1,65 +1,54 @@
-//! The screen before a job is open: it waits for one, or lets the user choose among several.
+//! The event loop before a job is open: it waits for one, or lets the user choose among several.
 
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
-use omptop_shared::snapshot::State;
 
-use super::app::Message;
-use super::console::{Console, Wake};
-use super::draw::{self, Drawn, Target};
+use super::app::{Message, Picker};
+use super::console::{Console, Wakeup};
+use super::draw;
+use super::intent::Intent;
 use super::keys::Action;
 use crate::feed::{Feed, JobInfo, Jobs};
 
 const INTERVAL: Duration = Duration::from_millis(250);
 
-enum News {
+enum PickerUpdate {
     Listed(Result<Vec<JobInfo>>),
     Opened(Result<Box<dyn Feed>>),
 }
 
-#[derive(Default)]
-pub struct Picker {
-    /// None until the first list has come.
-    pub jobs: Option<Vec<JobInfo>>,
-    pub index: usize,
-    pub message: Option<Message>,
-    pub drawn: Drawn,
-    /// Once there has been a choice, it is the user's.
-    user_chooses: bool,
-}
-
-/// None if the user quits.
+/// Returns the chosen job's feed, or None if the user quits.
 pub fn run(console: &mut Console, jobs: Box<dyn Jobs>) -> Result<Option<Box<dyn Feed>>> {
-    let (send_news, news) = unbounded();
+    let (send_update, updates) = unbounded();
     let (open, to_open) = unbounded();
-    thread::Builder::new().name("jobs".into()).spawn(move || serve(jobs, &to_open, &send_news))?;
+    thread::Builder::new().name("jobs".into()).spawn(move || serve(jobs, &to_open, &send_update))?;
     let mut picker = Picker::default();
     loop {
-        picker.drawn = console.draw(|canvas| draw::picker(canvas, &picker))?;
+        picker.last_frame = console.draw(|canvas| draw::picker(canvas, &picker))?;
         let mut chosen = None;
-        match console.wait(&news)? {
-            Wake::Input(batch) => {
+        match console.wait(&updates)? {
+            Wakeup::Input(batch) => {
                 for event in batch {
                     let count = picker.jobs.as_ref().map_or(0, Vec::len);
-                    match picker.drawn.meaning(&event, picker.index) {
-                        Some(Target::Action(Action::Quit)) => return Ok(None),
-                        Some(Target::Action(Action::Enter)) => chosen = picker.selected().cloned(),
-                        Some(Target::Action(Action::Move(motion))) => {
-                            picker.index = motion.apply(picker.index, count, picker.drawn.page);
+                    match picker.last_frame.interpret(&event, picker.index) {
+                        Some(Intent::Action(Action::Quit)) => return Ok(None),
+                        Some(Intent::Action(Action::Enter)) => chosen = picker.selected().cloned(),
+                        Some(Intent::Action(Action::Move(motion))) => {
+                            picker.index = motion.apply(picker.index, count, picker.last_frame.page);
                         }
-                        Some(Target::Line(index)) => picker.index = index,
+                        Some(Intent::Line(index)) => picker.index = index,
                         _ => {}
                     }
                 }
             }
-            Wake::News(News::Listed(jobs)) => chosen = picker.update(jobs?),
-            Wake::News(News::Opened(Ok(feed))) => return Ok(Some(feed)),
-            Wake::News(News::Opened(Err(error))) => picker.message = Some(Message::error(&error)),
-            Wake::Tick => {}
-            Wake::Quit => return Ok(None),
+            Wakeup::Update(PickerUpdate::Listed(jobs)) => chosen = picker.update(jobs?),
+            Wakeup::Update(PickerUpdate::Opened(Ok(feed))) => return Ok(Some(feed)),
+            Wakeup::Update(PickerUpdate::Opened(Err(error))) => picker.message = Some(Message::error(&error)),
+            Wakeup::Tick => {}
+            Wakeup::Quit => return Ok(None),
         }
         if let Some(job) = chosen {
             open.send(job)?;
@@ -67,28 +56,13 @@ pub fn run(console: &mut Console, jobs: Box<dyn Jobs>) -> Result<Option<Box<dyn 
     }
 }
 
-impl Picker {
-    fn selected(&self) -> Option<&JobInfo> {
-        self.jobs.as_ref()?.get(self.index)
-    }
-
-    /// Returns the job to open unasked. A killed one never is: its user may be about to start it again.
-    pub fn update(&mut self, jobs: Vec<JobInfo>) -> Option<JobInfo> {
-        let pid = self.selected().map(|job| job.pid);
-        self.index = jobs.iter().position(|job| Some(job.pid) == pid).unwrap_or(0);
-        let mut running = self.jobs.insert(jobs).iter().filter(|job| job.state == State::Running);
-        let first = running.next()?;
-        self.user_chooses |= running.next().is_some();
-        (!self.user_chooses).then(|| first.clone())
-    }
-}
-
-fn serve(mut jobs: Box<dyn Jobs>, to_open: &Receiver<JobInfo>, news: &Sender<News>) -> Option<()> {
+/// Lists the jobs at intervals and opens the chosen one, off the drawing thread.
+fn serve(mut jobs: Box<dyn Jobs>, to_open: &Receiver<JobInfo>, updates: &Sender<PickerUpdate>) -> Option<()> {
     loop {
-        news.send(News::Listed(jobs.list())).ok()?;
+        updates.send(PickerUpdate::Listed(jobs.list())).ok()?;
         match to_open.recv_timeout(INTERVAL) {
             Ok(job) => {
-                news.send(News::Opened(jobs.open(&job))).ok()?;
+                updates.send(PickerUpdate::Opened(jobs.open(&job))).ok()?;
                 thread::sleep(INTERVAL);
             }
             Err(RecvTimeoutError::Timeout) => {}

@@ -14,7 +14,7 @@ use ratatui::buffer::Buffer;
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
-static TAKEN: AtomicBool = AtomicBool::new(false);
+static IN_USE: AtomicBool = AtomicBool::new(false);
 
 /// Fails unless there is a terminal to draw on.
 pub fn require_terminal() -> Result<()> {
@@ -36,21 +36,21 @@ impl Screen {
         HOOK.call_once(|| {
             let report = std::panic::take_hook();
             std::panic::set_hook(Box::new(move |panic| {
-                give_back();
+                restore();
                 report(panic);
             }));
         });
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
         let screen = Self { terminal: std::mem::ManuallyDrop::new(ratatui::Terminal::new(backend)?) };
-        take()?;
+        enter()?;
         Ok(screen)
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer)) -> Result<()> {
         // Holding the lock makes a panic on another thread wait for the end of the frame.
         let _whole_frame = io::stdout().lock();
-        // Only a panic gives the terminal back behind our back, and its message must stay readable.
-        ensure!(TAKEN.load(Ordering::Relaxed), "a thread of the viewer failed");
+        // If another thread has panicked, its hook has restored the terminal. Do not draw over its message.
+        ensure!(IN_USE.load(Ordering::Relaxed), "a thread of the viewer failed");
         self.terminal.draw(|frame| paint(frame.buffer_mut()))?;
         Ok(())
     }
@@ -61,11 +61,11 @@ impl Screen {
         execute!(io::stdout(), Clear(ClearType::All))
     }
 
-    /// Gives the terminal back for as long as `borrower` runs.
-    pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
-        give_back();
-        let result = borrower();
-        take()?;
+    /// Gives the terminal back for as long as `task` runs.
+    pub fn release_while<T>(&mut self, task: impl FnOnce() -> T) -> io::Result<T> {
+        restore();
+        let result = task();
+        enter()?;
         self.clear()?;
         Ok(result)
     }
@@ -73,18 +73,18 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        give_back();
+        restore();
     }
 }
 
-fn take() -> io::Result<()> {
+fn enter() -> io::Result<()> {
     terminal::enable_raw_mode()?;
-    TAKEN.store(true, Ordering::Relaxed);
+    IN_USE.store(true, Ordering::Relaxed);
     execute!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All), Print(MOUSE_ON))
 }
 
-fn give_back() {
-    if TAKEN.swap(false, Ordering::Relaxed) {
+fn restore() {
+    if IN_USE.swap(false, Ordering::Relaxed) {
         // After a hang-up there is nothing left to restore.
         let _ = execute!(io::stdout(), Print(MOUSE_OFF), LeaveAlternateScreen, cursor::Show);
         let _ = terminal::disable_raw_mode();

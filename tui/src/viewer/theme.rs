@@ -23,12 +23,12 @@ pub const SELECTED: Style = Style::new().fg(Color::Indexed(231)).bg(Color::Index
 
 pub const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-/// The bar whose height is this share of a line. Nothing at all is a blank, and a little is never one.
+/// The bar whose height is this share of a line. Only zero gives a blank.
 pub fn level(share: f64) -> char {
     if share > 0.0 { LEVELS[((share * 8.0).round() as usize).clamp(1, 8) - 1] } else { ' ' }
 }
 
-/// How alarming it is to lose this share of the run.
+/// The colour for a loss of this share of the run.
 pub fn cost(share: f64) -> Style {
     match share {
         0.10.. => ALARM,
@@ -37,7 +37,7 @@ pub fn cost(share: f64) -> Style {
     }
 }
 
-/// A cost as a background, in one of two shades that keep neighbours apart.
+/// Turns a cost's colour into a background. It has two shades, to tell neighbouring frames apart.
 pub fn cost_behind(cost: Style, is_pale: bool) -> Style {
     let pale =
         [(RED, 174), (ORANGE, 179), (GREEN, 108)].into_iter().find(|&(color, _)| cost.fg == Some(color));

@@ -1,4 +1,4 @@
-//! The draw loop of one job.
+//! The event loop that shows one job.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -7,34 +7,36 @@ use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use super::app::{App, Effect};
-use super::console::{Console, Wake};
-use super::feeder::{Feeder, News, Order};
-use super::{Options, code, draw};
+use super::console::{Console, Wakeup};
+use super::options::Options;
+use super::poller::{FeedCommand, Poller, Update};
+use super::{code, draw};
 use crate::feed::Feed;
 use crate::text::printable;
 
 /// How long quitting waits for the feed to tidy up. It waits for a save however long that takes.
-const PATIENCE: Duration = Duration::from_millis(300);
+const QUIT_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub fn run(console: Console, feed: Box<dyn Feed>, options: &Options) -> Result<()> {
     let mut app = App::default();
-    let (send_news, news) = unbounded();
-    let (orders, take_orders) = unbounded();
-    let feeder = Feeder::new(feed, app.request(), send_news.clone());
-    thread::Builder::new().name("snapshots".into()).spawn(move || feeder.run(&take_orders))?;
-    let (files, take_files) = unbounded::<String>();
+    let (send_update, updates) = unbounded();
+    let (commands, receive_commands) = unbounded();
+    let poller = Poller::new(feed, app.request(), send_update.clone());
+    thread::Builder::new().name("snapshots".into()).spawn(move || poller.run(&receive_commands))?;
+    let (files, receive_files) = unbounded::<String>();
     let folders = options.source_dir.clone();
     thread::Builder::new().name("sources".into()).spawn(move || {
-        take_files.iter().try_for_each(|file| {
-            let listing = code::load(&file, &folders);
-            send_news.send(News::Listing(file, listing)).ok()
+        receive_files.iter().try_for_each(|file| {
+            let source = code::load(&file, &folders);
+            send_update.send(Update::SourceFile(file, source)).ok()
         })
     })?;
 
-    let ended = Loop { console, app: &mut app, news: &news, orders, files }.run();
-    let deadline = Instant::now() + PATIENCE;
-    while let Some(late) = if app.saving { news.recv().ok() } else { news.recv_deadline(deadline).ok() } {
-        if let News::Saved(Err(error)) = late {
+    let ended = EventLoop { console, app: &mut app, updates: &updates, commands, files }.run();
+    let deadline = Instant::now() + QUIT_TIMEOUT;
+    while let Some(late) = if app.saving { updates.recv().ok() } else { updates.recv_deadline(deadline).ok() }
+    {
+        if let Update::Saved(Err(error)) = late {
             return Err(error);
         }
         app.receive(late);
@@ -45,33 +47,33 @@ pub fn run(console: Console, feed: Box<dyn Feed>, options: &Options) -> Result<(
     ended
 }
 
-struct Loop<'a> {
+struct EventLoop<'a> {
     console: Console,
     app: &'a mut App,
-    news: &'a Receiver<News>,
-    orders: Sender<Order>,
+    updates: &'a Receiver<Update>,
+    commands: Sender<FeedCommand>,
     files: Sender<String>,
 }
 
-impl Loop<'_> {
+impl EventLoop<'_> {
     fn run(mut self) -> Result<()> {
         let mut asked = self.app.request();
         loop {
-            let drawn = self.console.draw(|canvas| draw::app(canvas, self.app))?;
-            self.app.remember(drawn);
-            if !self.app.is_served_by(&asked) {
+            let layout = self.console.draw(|canvas| draw::app(canvas, self.app))?;
+            self.app.set_last_frame(layout);
+            if !self.app.is_satisfied_by(&asked) {
                 asked = self.app.request();
-                self.orders.send(Order::Show(asked.clone()))?;
+                self.commands.send(FeedCommand::Show(asked.clone()))?;
             }
             if let Some(file) = self.app.file_to_load() {
                 self.files.send(file)?;
             }
-            match self.console.wait(self.news)? {
-                Wake::Input(batch) => {
+            match self.console.wait(self.updates)? {
+                Wakeup::Input(batch) => {
                     for event in batch {
                         match self.app.handle(&event) {
                             Some(Effect::Quit) => return Ok(()),
-                            Some(Effect::Order(order)) => self.orders.send(order)?,
+                            Some(Effect::Command(command)) => self.commands.send(command)?,
                             Some(Effect::Edit(path, line)) => {
                                 let status = self.console.run(code::editor(&path, line))?;
                                 self.app.edited(status);
@@ -80,10 +82,10 @@ impl Loop<'_> {
                         }
                     }
                 }
-                Wake::News(News::Failed(error)) if self.app.is_blank() => return Err(error),
-                Wake::News(news) => self.app.receive(news),
-                Wake::Tick => {}
-                Wake::Quit => return Ok(()),
+                Wakeup::Update(Update::Failed(error)) if self.app.has_no_process() => return Err(error),
+                Wakeup::Update(update) => self.app.receive(update),
+                Wakeup::Tick => {}
+                Wakeup::Quit => return Ok(()),
             }
         }
     }

@@ -4,6 +4,7 @@ mod matching;
 
 use super::{RowSummary, Summary};
 use crate::profile::{Place, RowId};
+use crate::text::or_unknown;
 
 /// A row that grew by less than this share of the earlier run is noise, whatever the threshold.
 const NOISE: f64 = 0.01;
@@ -42,6 +43,15 @@ impl DiffRow {
     /// The change in percent of the earlier Time, if there was any.
     pub fn change_pct(&self) -> Option<f64> {
         (self.before_ns > 0).then(|| 100.0 * self.change_ns() as f64 / self.before_ns as f64)
+    }
+
+    /// `+12.5%`, or `new` or `gone` for a row that only one profile has.
+    pub fn change_text(&self) -> String {
+        match (self.before, self.after) {
+            (None, _) => "new".to_owned(),
+            (_, None) => "gone".to_owned(),
+            _ => or_unknown(self.change_pct(), |change| format!("{change:+.1}%")),
+        }
     }
 }
 

@@ -10,36 +10,36 @@ use omptop_shared::snapshot::Sampling;
 use super::{App, Effect, Message, Search, View};
 use crate::analysis::Metric;
 use crate::feed::Window;
-use crate::viewer::draw::Target;
-use crate::viewer::feeder::Order;
+use crate::viewer::intent::Intent;
 use crate::viewer::keys::{self, Action};
+use crate::viewer::poller::FeedCommand;
 
-const LONGEST_SEARCH: usize = 200;
+const MAX_SEARCH_BYTES: usize = 200;
 
 impl App {
     pub fn handle(&mut self, event: &Event) -> Option<Effect> {
         let effect = match event {
             Event::Key(key) if self.search.is_typing && self.type_search(*key) => None,
             _ => {
-                let target = self.drawn.meaning(event, self.selected_line())?;
+                let intent = self.last_frame.interpret(event, self.selected_line())?;
                 (self.message, self.search.is_typing) = (None, false);
-                self.hit(target)
+                self.apply(intent)
             }
         };
         self.lay_out();
         effect
     }
 
-    fn hit(&mut self, target: Target) -> Option<Effect> {
-        match target {
-            Target::Action(action) => return self.act(action),
-            Target::Line(index) => self.select_line(index),
-            Target::Fold(index) => {
+    fn apply(&mut self, intent: Intent) -> Option<Effect> {
+        match intent {
+            Intent::Action(action) => return self.act(action),
+            Intent::Line(index) => self.select_line(index),
+            Intent::Fold(index) => {
                 self.select_line(index);
                 self.navigate(Action::Toggle);
             }
-            Target::Row(id) => self.select_row(id),
-            Target::Column(column) => self.order.column = column,
+            Intent::Row(id) => self.select_row(id),
+            Intent::Column(column) => self.order.column = column,
         }
         None
     }
@@ -59,7 +59,7 @@ impl App {
                 let column = self.order.next_column(self.summary());
                 self.order.column = column.map(|column| column.index);
                 let by = column.map_or("place in the source", |column| column.heading.title);
-                self.say(&format!("Sorted by {by}"));
+                self.show_message(&format!("Sorted by {by}"));
             }
             Action::Find => {
                 self.show(self.home);
@@ -72,8 +72,8 @@ impl App {
             Action::Edit => return self.edit(),
             Action::Save if !self.saving => {
                 self.saving = true;
-                self.say("Saving…");
-                return Some(Effect::Order(Order::Save));
+                self.show_message("Saving…");
+                return Some(Effect::Command(FeedCommand::Save));
             }
             Action::Window if self.was_live => {
                 self.window = match self.window {
@@ -83,37 +83,37 @@ impl App {
                 };
             }
             Action::Window | Action::Mark | Action::Pause | Action::Sample => {
-                return self.act_on_job(action).map(Effect::Order);
+                return self.act_on_job(action).map(Effect::Command);
             }
             _ => self.navigate(action),
         }
         None
     }
 
-    fn act_on_job(&mut self, action: Action) -> Option<Order> {
-        if !self.picture.status.live && !self.paused {
-            self.say("That needs a running program");
+    fn act_on_job(&mut self, action: Action) -> Option<FeedCommand> {
+        if !self.data.status.live && !self.paused {
+            self.show_message("That needs a running program");
             return None;
         }
         Some(match action {
             Action::Mark => {
                 (self.has_mark, self.window) = (true, Window::SinceMark);
-                Order::Mark
+                FeedCommand::Mark
             }
             Action::Sample => {
                 let on = self.sampling() == Sampling::Off;
-                self.say(if on { "Sampling starts" } else { "Sampling stops" });
-                self.sampling_order = Some(on);
-                Order::Sample(on)
+                self.show_message(if on { "Sampling starts" } else { "Sampling stops" });
+                self.sampling_command = Some(on);
+                FeedCommand::Sample(on)
             }
             _ => {
                 self.paused = !self.paused;
-                Order::Pause(self.paused)
+                FeedCommand::Pause(self.paused)
             }
         })
     }
 
-    pub(super) fn say(&mut self, text: &str) {
+    pub(super) fn show_message(&mut self, text: &str) {
         self.message = Some(Message::new(text));
     }
 
@@ -122,7 +122,7 @@ impl App {
         let here = tabs.iter().position(|&view| view == self.view).unwrap_or(0);
         // Passing the flat view on the way must not change which row the next views are about.
         let next = tabs[(here + tabs.len()).wrapping_add_signed(step) % tabs.len()];
-        if self.view == View::Flat && !self.flat.is_steered() {
+        if self.view == View::Flat && !self.flat.is_pinned() {
             self.show(View::Tree);
         }
         self.show(next);
@@ -132,7 +132,7 @@ impl App {
     fn step_rank(&mut self, step: isize) {
         let count = self.processes.len();
         if count < 2 {
-            return self.say("This job has one process");
+            return self.show_message("This job has one process");
         }
         let here = self.processes.iter().position(|id| Some(id) == self.only.as_ref()).unwrap_or(count);
         self.only = self.processes.get((here + count + 1).wrapping_add_signed(step) % (count + 1)).cloned();
@@ -141,15 +141,17 @@ impl App {
         }
     }
 
-    /// Whether the key was meant for the search.
+    /// Applies a key to the search that is being typed. Returns false if the key means something else.
     fn type_search(&mut self, key: KeyEvent) -> bool {
         match key.code {
             _ if !(key.modifiers - KeyModifiers::SHIFT).is_empty() => return false,
-            KeyCode::Char(letter) if self.search.text.len() < LONGEST_SEARCH => self.search.text.push(letter),
+            KeyCode::Char(letter) if self.search.text.len() < MAX_SEARCH_BYTES => {
+                self.search.text.push(letter)
+            }
             KeyCode::Char(_) => {}
             KeyCode::Backspace => self.search.is_typing = self.search.text.pop().is_some(),
             KeyCode::Enter if self.search.has_failed => {
-                self.say(&format!("No row matches {}", self.search.text));
+                self.show_message(&format!("No row matches {}", self.search.text));
                 self.search = Search::default();
             }
             KeyCode::Enter => self.search.is_typing = false,
@@ -163,9 +165,9 @@ impl App {
     fn find_again(&mut self, step: isize) {
         self.show(self.home);
         if self.search.text.is_empty() {
-            self.say(&format!("Press {} to search", keys::name(Action::Find)));
+            self.show_message(&format!("Press {} to search", keys::name(Action::Find)));
         } else if !self.seek_match(step) {
-            self.say(&format!("No row matches {}", self.search.text));
+            self.show_message(&format!("No row matches {}", self.search.text));
         }
     }
 
@@ -180,17 +182,17 @@ impl App {
             self.navigate(Action::Enter);
             self.lay_out();
         }
-        match self.source_line().map(|(file, line)| (self.listings.get(file), line)) {
-            Some((Some(Some(Ok(listing))), line)) => return Some(Effect::Edit(listing.path.clone(), line)),
+        match self.source_line().map(|(file, line)| (self.source_files.get(file), line)) {
+            Some((Some(Some(Ok(source))), line)) => return Some(Effect::Edit(source.path.clone(), line)),
             Some((Some(Some(Err(error))), _)) => self.message = Some(Message::error(error)),
-            Some(_) => self.say("The file is still being read"),
-            None => self.say("This row has no source line"),
+            Some(_) => self.show_message("The file is still being read"),
+            None => self.show_message("This row has no source line"),
         }
         None
     }
 
     pub fn edited(&mut self, status: io::Result<ExitStatus>) {
-        self.listings.clear();
+        self.source_files.clear();
         let failure = match status {
             Ok(status) if status.success() => return,
             Ok(status) => status.to_string(),

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use crate::analysis::{ProcessId, RowSummary};
 use crate::feed::Window;
 use crate::profile::RowId;
-use crate::viewer::feeder::Picture;
+use crate::viewer::poller::ViewData;
 
 /// When this many intervals are kept, neighbours merge, so a week takes no more memory than four minutes.
-const MOST_INTERVALS: usize = 240;
+const MAX_INTERVALS: usize = 240;
 
 /// Shares of an interval's wall time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,9 +26,9 @@ impl Point {
 
 #[derive(Debug, Default)]
 struct Series {
-    /// The row's Time and Gain in the last picture.
+    /// The row's Time and Gain at the last reading.
     last_ns: [u64; 2],
-    /// Of the latest intervals: a row has none from before it was first seen.
+    /// One point for each interval since the row was first seen.
     points: Vec<Point>,
 }
 
@@ -39,28 +39,29 @@ pub struct History {
     /// The last interval grows until it is this long.
     shortest_ns: u64,
     rows: HashMap<RowId, Series>,
-    /// What the last picture covered, and its root's Time.
+    /// The last reading's window, the process that it was narrowed to, and its root's Time.
     last: (Window, Option<ProcessId>, u64),
 }
 
 impl History {
-    pub fn record(&mut self, Picture { summary, request, .. }: &Picture) {
+    pub fn record(&mut self, ViewData { summary, request, .. }: &ViewData) {
         let age_ns = summary.processes.iter().map(|process| process.age_ns).max().unwrap_or(0);
         let now = (request.window, request.scope.only.clone(), summary.time_ns());
         let (window, only, root_ns) = std::mem::replace(&mut self.last, now);
         if only != request.scope.only || self.edges_ns.last().is_none_or(|&edge| age_ns < edge) {
             (self.edges_ns, self.shortest_ns, self.rows) = (vec![age_ns], 0, HashMap::new());
         }
-        // A sliding window is its own interval. The others grow, and their growth is the interval.
+        // The recent window already holds only recent time. The other windows accumulate, so take the difference.
         let since =
             |last_ns: u64, ns: u64| if window == Window::Recent { ns } else { ns.saturating_sub(last_ns) };
         let span_ns = since(root_ns, summary.time_ns());
-        let is_news = window == request.window && span_ns > 0 && self.edges_ns.last() < Some(&age_ns);
-        let weight = if is_news { self.advance(age_ns) } else { None };
+        let has_new_interval =
+            window == request.window && span_ns > 0 && self.edges_ns.last() < Some(&age_ns);
+        let weight = if has_new_interval { self.advance(age_ns) } else { None };
         self.rows.retain(|&id, _| summary.find(id).is_some());
         for row in &summary.rows {
             let now_ns = [row.time_ns(), row.gain_ns()];
-            if let Some(series) = self.rows.get_mut(&row.id).filter(|_| is_news) {
+            if has_new_interval && let Some(series) = self.rows.get_mut(&row.id) {
                 let share =
                     |of: usize| (since(series.last_ns[of], now_ns[of]) as f32 / span_ns as f32).min(1.0);
                 let point = Point { time: share(0), gain: share(1) };
@@ -71,7 +72,7 @@ impl History {
             }
             self.rows.entry(row.id).or_default().last_ns = now_ns;
         }
-        if self.edges_ns.len() > MOST_INTERVALS {
+        if self.edges_ns.len() > MAX_INTERVALS {
             self.halve();
         }
     }

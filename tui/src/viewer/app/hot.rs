@@ -2,25 +2,25 @@
 
 use std::collections::HashMap;
 
-use super::lines::Node;
+use super::lines::RowRef;
 use crate::analysis::Summary;
 use crate::profile::Spot;
 
 #[derive(Clone, Debug, Default)]
-pub struct Hot {
+pub struct HotSpots {
     /// The program's own lines, the hottest first.
     lines: Vec<Spot>,
-    /// Each with its hottest line and all of its samples, the hottest first.
+    /// One entry per function, with its hottest line and all of its samples. The hottest function is first.
     pub functions: Vec<Spot>,
     pub runtime_samples: u64,
     pub samples: u64,
 }
 
-impl Hot {
-    pub fn of(summary: &Summary, node: Node) -> Hot {
-        let spots = match node {
-            Node::Tree(index) => summary.hot(index),
-            Node::Flat(index) => summary.hot_flat(&summary.flat[index]),
+impl HotSpots {
+    pub fn of(summary: &Summary, row_ref: RowRef) -> HotSpots {
+        let spots = match row_ref {
+            RowRef::Tree(index) => summary.hot(index),
+            RowRef::Flat(index) => summary.hot_flat(&summary.flat[index]),
         };
         let sum = |spots: &[Spot]| spots.iter().map(|spot| spot.samples).fold(0, u64::saturating_add);
         let samples = sum(&spots);
@@ -34,7 +34,7 @@ impl Hot {
             functions[position].samples = spot.samples.saturating_add(functions[position].samples);
         }
         functions.sort_by_key(|function| std::cmp::Reverse(function.samples));
-        Hot { lines, functions, runtime_samples: sum(&runtime), samples }
+        HotSpots { lines, functions, runtime_samples: sum(&runtime), samples }
     }
 
     pub fn share(&self, samples: u64) -> f64 {

@@ -6,20 +6,20 @@ use crate::viewer::sort::SortOrder;
 
 /// A row of a summary, by its index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Node {
+pub enum RowRef {
     Tree(usize),
     Flat(usize),
 }
 
-impl Node {
-    pub fn find(summary: &Summary, id: RowId) -> Option<Node> {
-        summary.find(id).map(Node::Tree).or_else(|| summary.find_flat(id).map(Node::Flat))
+impl RowRef {
+    pub fn find(summary: &Summary, id: RowId) -> Option<RowRef> {
+        summary.find(id).map(RowRef::Tree).or_else(|| summary.find_flat(id).map(RowRef::Flat))
     }
 
     pub fn row(self, summary: &Summary) -> &RowSummary {
         match self {
-            Node::Tree(index) => &summary.rows[index],
-            Node::Flat(index) => &summary.flat[index],
+            RowRef::Tree(index) => &summary.rows[index],
+            RowRef::Flat(index) => &summary.flat[index],
         }
     }
 }
@@ -32,8 +32,8 @@ pub enum Fold {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Line {
-    pub node: Node,
+pub struct OutlineLine {
+    pub row_ref: RowRef,
     /// How many of the row's callers share its line.
     pub chain: usize,
     pub depth: usize,
@@ -54,15 +54,20 @@ pub fn children(summary: &Summary, row: &RowSummary, order: SortOrder) -> Vec<us
     children
 }
 
-pub fn tree(summary: &Summary, root: usize, order: SortOrder, is_open: impl Fn(RowId) -> bool) -> Vec<Line> {
+pub fn tree(
+    summary: &Summary,
+    root: usize,
+    order: SortOrder,
+    is_open: impl Fn(RowId) -> bool,
+) -> Vec<OutlineLine> {
     let mut lines = Vec::new();
     let mut stack = if summary.rows.is_empty() { vec![] } else { vec![(root, 0)] };
     while let Some((first, depth)) = stack.pop() {
         let last = summary.chain_end(first);
         let row = &summary.rows[last];
         let fold = fold(row, &is_open);
-        lines.push(Line {
-            node: Node::Tree(last),
+        lines.push(OutlineLine {
+            row_ref: RowRef::Tree(last),
             chain: row.depth - summary.rows[first].depth,
             depth,
             fold,
@@ -74,8 +79,8 @@ pub fn tree(summary: &Summary, root: usize, order: SortOrder, is_open: impl Fn(R
     lines
 }
 
-/// Under an open row stand its occurrences in the tree.
-pub fn flat(summary: &Summary, order: SortOrder, is_open: impl Fn(RowId) -> bool) -> Vec<Line> {
+/// The flat view. An unfolded row is followed by its occurrences in the tree.
+pub fn flat(summary: &Summary, order: SortOrder, is_open: impl Fn(RowId) -> bool) -> Vec<OutlineLine> {
     let mut indices: Vec<_> = (0..summary.flat.len()).collect();
     indices.sort_by_key(|&index| summary.flat[index].children.first());
     order.sort(summary, &summary.flat, &mut indices);
@@ -83,9 +88,10 @@ pub fn flat(summary: &Summary, order: SortOrder, is_open: impl Fn(RowId) -> bool
     for index in indices {
         let row = &summary.flat[index];
         let fold = fold(row, &is_open);
-        lines.push(Line { node: Node::Flat(index), chain: 0, depth: 0, fold });
+        lines.push(OutlineLine { row_ref: RowRef::Flat(index), chain: 0, depth: 0, fold });
         if fold == Fold::Open {
-            let caller = |index| Line { node: Node::Tree(index), chain: 0, depth: 1, fold: Fold::Leaf };
+            let caller =
+                |index| OutlineLine { row_ref: RowRef::Tree(index), chain: 0, depth: 1, fold: Fold::Leaf };
             lines.extend(children(summary, row, order).into_iter().map(caller));
         }
     }
@@ -97,10 +103,10 @@ pub fn flat(summary: &Summary, order: SortOrder, is_open: impl Fn(RowId) -> bool
 pub fn hot_path_end(summary: &Summary, mut index: usize) -> usize {
     loop {
         let row = &summary.rows[index];
-        let least_ns = if row.team.is_some() { row.time_ns() / 4 } else { 0 };
+        let min_ns = if row.team.is_some() { row.time_ns() / 4 } else { 0 };
         let candidates = row.children.iter().copied().filter(|&child| {
             let child = &summary.rows[child];
-            child.time_ns() > least_ns && !matches!(child.place.kind, Kind::Barrier | Kind::Taskwait)
+            child.time_ns() > min_ns && !matches!(child.place.kind, Kind::Barrier | Kind::Taskwait)
         });
         match candidates.max_by_key(|&child| summary.rows[child].time_ns()) {
             Some(child) => index = child,

@@ -4,18 +4,18 @@ use std::time::{Duration, Instant};
 
 use crate::text::printable;
 
-const LIFE: Duration = Duration::from_secs(5);
+const LIFETIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub struct Message {
     pub text: String,
     pub is_error: bool,
-    born: Instant,
+    shown_at: Instant,
 }
 
 impl Message {
     pub fn new(text: &str) -> Self {
-        Self { text: printable(text).into_owned(), is_error: false, born: Instant::now() }
+        Self { text: printable(text).into_owned(), is_error: false, shown_at: Instant::now() }
     }
 
     pub fn error(error: &anyhow::Error) -> Self {
@@ -23,6 +23,6 @@ impl Message {
     }
 
     pub fn is_fresh(&self) -> bool {
-        self.born.elapsed() < LIFE
+        self.shown_at.elapsed() < LIFETIME
     }
 }

@@ -1,43 +1,46 @@
-//! All that the viewer knows and the user has chosen. Nothing here draws, or waits for anything.
+//! The viewer's state: the latest data and the user's choices. Nothing here draws or waits.
 
 mod actions;
+mod comparison;
 mod history;
 mod hot;
 mod lines;
 mod message;
 mod navigate;
 mod outline;
+mod picker;
 mod request;
 mod search;
-mod view;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use omptop_shared::snapshot::Sampling;
 
+pub use self::comparison::Comparison;
 pub use self::history::{History, Point};
-pub use self::hot::Hot;
-pub use self::lines::{Fold, Line, Node, children};
+pub use self::hot::HotSpots;
+pub use self::lines::{Fold, OutlineLine, RowRef, children};
 pub use self::message::Message;
 pub use self::outline::Outline;
+pub use self::picker::Picker;
 pub use self::search::Search;
-pub use self::view::{Pane, View};
-use super::code::Listing;
-use super::draw::Drawn;
-use super::feeder::{News, Order, Picture};
+use super::code::SourceFile;
+use super::intent::FrameLayout;
+use super::poller::{FeedCommand, Update, ViewData};
 use super::sort::SortOrder;
+use super::view::{Pane, View};
 use crate::analysis::{ProcessId, RowSummary, Summary, ThreadId, ThreadSummary};
 use crate::feed::Window;
 use crate::text::{self, printable};
 
-const MOST_LISTINGS: usize = 32;
+const MAX_SOURCE_FILES: usize = 32;
 
 /// What a key asks of the world outside the app.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Quit,
-    Order(Order),
+    Command(FeedCommand),
     Edit(PathBuf, u32),
 }
 
@@ -45,28 +48,28 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cursor {
     pub index: usize,
-    /// None lets the view choose.
+    /// None until the view has been drawn or scrolled.
     pub first: Option<usize>,
 }
 
 #[derive(Debug)]
 pub struct App {
-    pub picture: Picture,
+    pub data: ViewData,
     pub history: History,
-    pub hot: Hot,
-    /// The row that `hot` is of.
-    hot_node: Option<Node>,
-    /// By recorded path. None while a file is being read.
-    pub listings: HashMap<String, Option<anyhow::Result<Listing>>>,
-    /// The whole job's, even while the picture is narrowed to one.
+    pub hot: HotSpots,
+    /// The row whose samples `hot` holds.
+    hot_row: Option<RowRef>,
+    /// Keyed by the path in the profile. None while a file is being read.
+    pub source_files: HashMap<String, Option<anyhow::Result<SourceFile>>>,
+    /// All processes of the job, even while the view is narrowed to one.
     pub processes: Vec<ProcessId>,
     pub was_live: bool,
 
     pub view: View,
-    /// The tree or the flat view: whose selection the other views are about, and where they return to.
+    /// Either the tree or the flat view. The other views show its selected row, and return to it.
     pub home: View,
     /// The view that the help returns to.
-    under_help: View,
+    before_help: View,
     pub tree: Outline,
     pub flat: Outline,
     cursors: HashMap<View, Cursor>,
@@ -77,28 +80,28 @@ pub struct App {
     has_mark: bool,
     only: Option<ProcessId>,
     pub paused: bool,
-    /// The last order to start or stop sampling, until a new reading tells what came of it.
-    sampling_order: Option<bool>,
+    /// The last command to start or stop sampling, kept until a new reading shows its result.
+    sampling_command: Option<bool>,
 
     pub message: Option<Message>,
     pub saving: bool,
     pub saved: Vec<PathBuf>,
-    drawn: Drawn,
+    last_frame: FrameLayout,
 }
 
 impl Default for App {
     fn default() -> Self {
         Self {
-            picture: Picture::default(),
+            data: ViewData::default(),
             history: History::default(),
-            hot: Hot::default(),
-            hot_node: None,
-            listings: HashMap::new(),
+            hot: HotSpots::default(),
+            hot_row: None,
+            source_files: HashMap::new(),
             processes: Vec::new(),
             was_live: false,
             view: View::Tree,
             home: View::Tree,
-            under_help: View::Tree,
+            before_help: View::Tree,
             tree: Outline::default(),
             flat: Outline::flat(),
             cursors: HashMap::new(),
@@ -109,22 +112,24 @@ impl Default for App {
             has_mark: false,
             only: None,
             paused: false,
-            sampling_order: None,
+            sampling_command: None,
             message: None,
             saving: false,
             saved: Vec::new(),
-            drawn: Drawn::default(),
+            last_frame: FrameLayout::default(),
         }
     }
 }
 
 impl App {
-    pub fn receive(&mut self, news: News) {
-        match news {
-            News::Picture(picture) => self.show_picture(*picture),
-            News::Failed(error) => (self.message, self.sampling_order) = (Some(Message::error(&error)), None),
-            News::Listing(file, listing) => _ = self.listings.insert(file, Some(listing)),
-            News::Saved(saved) => {
+    pub fn receive(&mut self, update: Update) {
+        match update {
+            Update::ViewData(data) => self.set_data(*data),
+            Update::Failed(error) => {
+                (self.message, self.sampling_command) = (Some(Message::error(&error)), None)
+            }
+            Update::SourceFile(file, source) => _ = self.source_files.insert(file, Some(source)),
+            Update::Saved(saved) => {
                 self.saving = false;
                 self.message = Some(match &saved {
                     Ok(path) => Message::new(&format!("Saved {}", path.display())),
@@ -135,52 +140,57 @@ impl App {
         }
     }
 
-    fn show_picture(&mut self, picture: Picture) {
-        let identify = |picture: &Picture, index: usize| {
-            picture.findings.get(index).map(|finding| (finding.rule, picture.summary.rows[finding.row].id))
+    fn set_data(&mut self, data: ViewData) {
+        let identify = |data: &ViewData, index: usize| {
+            data.findings.get(index).map(|finding| (finding.rule, data.summary.rows[finding.row].id))
         };
-        let finding = identify(&self.picture, self.cursor(View::Findings).index);
-        let found = (0..picture.findings.len()).find(|&index| identify(&picture, index) == finding);
+        let finding = identify(&self.data, self.cursor(View::Findings).index);
+        let found = (0..data.findings.len()).find(|&index| identify(&data, index) == finding);
         self.cursors.entry(View::Findings).or_default().index = found.unwrap_or(0);
-        if picture.request.scope.only.is_none() {
-            self.processes = picture.summary.processes.iter().map(|process| process.id()).collect();
+        if data.request.scope.only.is_none() {
+            self.processes = data.summary.processes.iter().map(|process| process.id()).collect();
         }
-        self.was_live |= picture.status.live;
-        self.sampling_order = self.sampling_order.filter(|_| self.paused);
-        self.history.record(&picture);
-        (self.picture, self.hot_node) = (picture, None);
+        self.was_live |= data.status.live;
+        // A paused viewer takes no new readings, so its data cannot show the command's result yet.
+        if !self.paused {
+            self.sampling_command = None;
+        }
+        self.history.record(&data);
+        (self.data, self.hot_row) = (data, None);
         self.tree.clear();
         self.flat.clear();
         self.lay_out();
     }
 
-    /// Brings all that follows from the picture and the user's choices up to date.
+    /// Recomputes the visible lines and the selected row's samples, after new data or a key.
     fn lay_out(&mut self) {
-        let summary = &self.picture.summary;
+        let summary = &self.data.summary;
         let outline = if self.home == View::Flat { &mut self.flat } else { &mut self.tree };
         outline.lay_out(summary, self.order);
-        let node = outline.selected(summary);
-        if node != std::mem::replace(&mut self.hot_node, node) || node.is_none() {
-            self.hot = node.map(|node| Hot::of(summary, node)).unwrap_or_default();
+        let row_ref = outline.selected(summary);
+        if row_ref != self.hot_row || row_ref.is_none() {
+            self.hot = row_ref.map(|row_ref| HotSpots::of(summary, row_ref)).unwrap_or_default();
+            self.hot_row = row_ref;
         }
     }
 
     /// Keeps a frame's scrolling and click targets for the keys that follow.
-    pub fn remember(&mut self, drawn: Drawn) {
-        if drawn.first.is_some() {
-            self.cursors.entry(self.view).or_default().first = drawn.first;
+    pub fn set_last_frame(&mut self, last_frame: FrameLayout) {
+        if last_frame.first.is_some() {
+            self.cursors.entry(self.view).or_default().first = last_frame.first;
         }
-        self.drawn = drawn;
+        self.last_frame = last_frame;
     }
 
     /// The source file that is on screen and has not been asked for yet.
     pub fn file_to_load(&mut self) -> Option<String> {
-        let file = self.source_line().map(|(file, _)| file).filter(|&file| !self.listings.contains_key(file));
+        let file =
+            self.source_line().map(|(file, _)| file).filter(|&file| !self.source_files.contains_key(file));
         let file = file?.to_owned();
-        if self.listings.len() >= MOST_LISTINGS {
-            self.listings.clear();
+        if self.source_files.len() >= MAX_SOURCE_FILES {
+            self.source_files.clear();
         }
-        self.listings.insert(file.clone(), None);
+        self.source_files.insert(file.clone(), None);
         Some(file)
     }
 
@@ -194,24 +204,24 @@ impl App {
         file.as_deref().zip(line)
     }
 
-    pub fn is_blank(&self) -> bool {
+    pub fn has_no_process(&self) -> bool {
         self.processes.is_empty()
     }
 
     pub fn summary(&self) -> &Summary {
-        &self.picture.summary
+        &self.data.summary
     }
 
     pub fn outline(&self) -> &Outline {
         if self.home == View::Flat { &self.flat } else { &self.tree }
     }
 
-    pub fn node(&self) -> Option<Node> {
+    pub fn row_ref(&self) -> Option<RowRef> {
         self.outline().selected(self.summary())
     }
 
     pub fn row(&self) -> Option<&RowSummary> {
-        self.node().map(|node| node.row(self.summary()))
+        self.row_ref().map(|row_ref| row_ref.row(self.summary()))
     }
 
     pub fn cursor(&self, view: View) -> Cursor {
@@ -227,16 +237,16 @@ impl App {
     pub fn sampling(&self) -> Sampling {
         let any =
             |&state: &Sampling| self.summary().processes.iter().any(|process| process.sampling == state);
-        match (self.sampling_order, [Sampling::On, Sampling::Requested].into_iter().find(any)) {
+        match (self.sampling_command, [Sampling::On, Sampling::Requested].into_iter().find(any)) {
             (Some(false), _) | (None, None) => Sampling::Off,
             (Some(true), None) => Sampling::Requested,
             (_, Some(read)) => read,
         }
     }
 
-    /// Safe to print.
+    /// The job's warnings and the viewer's own, safe to print.
     pub fn warnings(&self) -> Vec<String> {
-        let Picture { summary, status, .. } = &self.picture;
+        let ViewData { summary, status, .. } = &self.data;
         let stale = |host: &String| format!("{host} does not answer, so its ranks keep their last numbers");
         let dropped = format!(
             "{} visits have no row of their own, because a limit was reached; their time counts further up",

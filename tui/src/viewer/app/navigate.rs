@@ -1,27 +1,27 @@
 //! The keys whose meaning depends on the view: moving, opening and going back.
 
-use super::{App, Cursor, Fold, Node, Outline, Search, View, children};
+use super::{App, Cursor, Fold, Outline, RowRef, Search, View, children};
 use crate::analysis::Summary;
 use crate::profile::RowId;
 use crate::viewer::keys::{Action, Motion};
 
 impl App {
     pub(super) fn outline_mut(&mut self) -> (&mut Outline, &Summary) {
-        (if self.home == View::Flat { &mut self.flat } else { &mut self.tree }, &self.picture.summary)
+        (if self.home == View::Flat { &mut self.flat } else { &mut self.tree }, &self.data.summary)
     }
 
     pub(super) fn show(&mut self, view: View) {
         match view {
             View::Tree | View::Flame => self.home = View::Tree,
             View::Flat => self.home = View::Flat,
-            View::Help => self.under_help = self.view,
+            View::Help => self.before_help = self.view,
             View::Row | View::Source | View::Ranks => {
                 let slowest = self.row().and_then(|row| row.ranks(self.order.metric).slowest);
                 let rank = self.processes.iter().position(|id| Some(id) == self.only.as_ref());
                 let rank = rank.or(slowest.map(|rank| rank as usize)).filter(|_| view == View::Ranks);
                 self.cursors.insert(view, Cursor { index: rank.unwrap_or(0), first: None });
                 let (outline, summary) = self.outline_mut();
-                outline.steer(summary);
+                outline.pin(summary);
             }
             _ => {}
         }
@@ -47,7 +47,7 @@ impl App {
 
     pub(super) fn select_row(&mut self, id: RowId) {
         if let Some(index) = self.summary().find(id) {
-            self.tree.select(&self.picture.summary, Node::Tree(index));
+            self.tree.select(&self.data.summary, RowRef::Tree(index));
         }
     }
 
@@ -62,15 +62,16 @@ impl App {
         match (self.view, action) {
             (_, Action::HotPath) => {
                 self.show(if self.view == View::Flame { View::Flame } else { View::Tree });
-                self.tree.go_down_hot_path(&self.picture.summary);
+                self.tree.go_down_hot_path(&self.data.summary);
             }
             (_, Action::Back) => self.go_back(),
             (_, Action::Enter) => self.enter(),
             (View::Flame, _) => self.navigate_flame(action),
             (View::Source | View::Row | View::Warnings | View::Help, Action::Move(motion)) => {
-                // The next frame tells where the text ends.
+                // The text's length is not known here. The next frame limits the scrolling to it.
                 let cursor = self.cursors.entry(self.view).or_default();
-                cursor.first = Some(motion.apply(cursor.first.unwrap_or(0), usize::MAX, self.drawn.page));
+                cursor.first =
+                    Some(motion.apply(cursor.first.unwrap_or(0), usize::MAX, self.last_frame.page));
             }
             (View::Source, Action::Left) => self.move_by(Motion::Lines(-1)),
             (View::Source, Action::Right) => self.move_by(Motion::Lines(1)),
@@ -84,11 +85,11 @@ impl App {
         let count = match self.view {
             View::Source => 1 + self.hot.functions.len(),
             View::Threads => self.summary().thread_count(),
-            View::Findings => self.picture.findings.len(),
+            View::Findings => self.data.findings.len(),
             View::Ranks => self.processes.len(),
             _ => self.outline().lines.len(),
         };
-        self.select_line(motion.apply(self.selected_line(), count, self.drawn.page));
+        self.select_line(motion.apply(self.selected_line(), count, self.last_frame.page));
     }
 
     fn fold(&mut self, action: Action) {
@@ -107,19 +108,19 @@ impl App {
 
     fn enter(&mut self) {
         let index = self.selected_line();
-        match (self.view, self.node()) {
-            (View::Flat, Some(Node::Flat(_))) => self.fold(Action::Toggle),
+        match (self.view, self.row_ref()) {
+            (View::Flat, Some(RowRef::Flat(_))) => self.fold(Action::Toggle),
             (View::Flat, _) => self.go_to_row(self.row().map(|row| row.id)),
-            (View::Tree | View::Flame, Some(node)) if node.row(self.summary()).children.is_empty() => {
+            (View::Tree | View::Flame, Some(row_ref)) if row_ref.row(self.summary()).children.is_empty() => {
                 self.show(View::Source);
             }
-            (View::Tree | View::Flame, _) => self.tree.zoom_in(&self.picture.summary),
+            (View::Tree | View::Flame, _) => self.tree.zoom_in(&self.data.summary),
             (View::Threads, _) => {
                 let current = self.threads().nth(index).and_then(|(_, thread)| thread.current);
                 self.go_to_row(current.map(|(id, _)| id));
             }
             (View::Findings, _) => {
-                let finding = self.picture.findings.get(index);
+                let finding = self.data.findings.get(index);
                 self.go_to_row(finding.map(|finding| self.summary().rows[finding.row].id));
             }
             (View::Ranks, _) if self.processes.len() > 1 => {
@@ -133,7 +134,7 @@ impl App {
     /// Undoes one step at a time: the view, the search, the zoom, the narrowing.
     fn go_back(&mut self) {
         match self.view {
-            View::Help => self.view = self.under_help,
+            View::Help => self.view = self.before_help,
             View::Flame if self.tree.zoom_out() => {}
             view if view != self.home => self.view = self.home,
             _ if !self.search.text.is_empty() => self.search = Search::default(),
@@ -145,7 +146,7 @@ impl App {
 
     /// The graph hangs from its root, so up is the parent, down the first child, and sideways a sibling.
     fn navigate_flame(&mut self, action: Action) {
-        let (summary, Some(Node::Tree(index))) = (&self.picture.summary, self.node()) else { return };
+        let (summary, Some(RowRef::Tree(index))) = (&self.data.summary, self.row_ref()) else { return };
         let below = |index: usize| children(summary, &summary.rows[index], self.order);
         let parent = summary.rows[index].parent.filter(|_| index != self.tree.root(summary));
         let sibling = |step| {
@@ -162,6 +163,6 @@ impl App {
             Action::Right => sibling(1),
             _ => None,
         };
-        self.tree.select(summary, Node::Tree(next.unwrap_or(index)));
+        self.tree.select(summary, RowRef::Tree(next.unwrap_or(index)));
     }
 }

@@ -2,23 +2,23 @@
 
 use std::collections::HashSet;
 
-use super::lines::{self, Fold, Line, Node};
+use super::lines::{self, Fold, OutlineLine, RowRef};
 use crate::analysis::Summary;
 use crate::profile::RowId;
 use crate::viewer::sort::SortOrder;
 
-/// Each change takes effect at the next `lay_out`.
+/// The state of the tree or the flat view. A change takes effect at the next `lay_out`.
 #[derive(Debug, Default)]
 pub struct Outline {
-    pub lines: Vec<Line>,
+    pub lines: Vec<OutlineLine>,
     /// The selected line.
     pub index: usize,
     is_flat: bool,
     selected: Option<RowId>,
     open: HashSet<RowId>,
     zoom: Vec<RowId>,
-    /// Until the user takes over, the tree follows the hot path.
-    steered: bool,
+    /// Whether the user has chosen the selection. Until then it follows the hot path.
+    is_pinned: bool,
 }
 
 impl Outline {
@@ -26,9 +26,9 @@ impl Outline {
         Self { is_flat: true, ..Self::default() }
     }
 
-    pub fn selected(&self, summary: &Summary) -> Option<Node> {
-        let chosen = self.selected.and_then(|id| Node::find(summary, id));
-        chosen.or_else(|| Some(self.lines.get(self.index)?.node))
+    pub fn selected(&self, summary: &Summary) -> Option<RowRef> {
+        let chosen = self.selected.and_then(|id| RowRef::find(summary, id));
+        chosen.or_else(|| Some(self.lines.get(self.index)?.row_ref))
     }
 
     /// The row that the tree is zoomed to.
@@ -37,13 +37,16 @@ impl Outline {
     }
 
     pub fn lay_out(&mut self, summary: &Summary, order: SortOrder) {
-        let wanted =
-            if self.is_flat { self.selected(summary).filter(|_| self.steered) } else { self.aim(summary) };
+        let wanted = if self.is_flat {
+            self.selected(summary).filter(|_| self.is_pinned)
+        } else {
+            self.resolve_selection(summary)
+        };
         self.lines = match self.is_flat {
             true => lines::flat(summary, order, |id| self.open.contains(&id)),
             false => lines::tree(summary, self.root(summary), order, |id| self.open.contains(&id)),
         };
-        self.index = self.lines.iter().position(|line| Some(line.node) == wanted).unwrap_or(0);
+        self.index = self.lines.iter().position(|line| Some(line.row_ref) == wanted).unwrap_or(0);
     }
 
     /// Forgets the lines, which point into a summary that is going away.
@@ -51,23 +54,24 @@ impl Outline {
         self.lines.clear();
     }
 
-    /// Settles the tree's selection and brings it into sight. Returns the row of its line.
-    fn aim(&mut self, summary: &Summary) -> Option<Node> {
+    /// Decides which row of the tree is selected, and unfolds the way to it. Returns the row that its line shows.
+    fn resolve_selection(&mut self, summary: &Summary) -> Option<RowRef> {
         summary.rows.first()?;
         let chosen = self.selected.and_then(|id| summary.find(id));
         // Rows get new ids when their names arrive, and then the hot path is the best guess again.
-        self.steered &= chosen.is_some();
+        self.is_pinned &= chosen.is_some();
         let index = match chosen {
-            Some(chosen) if self.steered => chosen,
+            Some(chosen) if self.is_pinned => chosen,
             _ => self.follow_hot_path(summary, chosen),
         };
         let path: HashSet<_> = summary.ancestors(index).map(|above| summary.rows[above].id).collect();
         self.zoom.retain(|id| path.contains(id) || *id == summary.rows[index].id);
         self.open.extend(path);
-        Some(Node::Tree(summary.chain_end(index)))
+        Some(RowRef::Tree(summary.chain_end(index)))
     }
 
-    /// Leaves the last row only for a clearly hotter one, so that two near equals do not take turns.
+    /// Selects the end of the hot path. The selection moves only to a clearly hotter row, so that it does not jump
+    /// between two that are nearly equal.
     fn follow_hot_path(&mut self, summary: &Summary, last: Option<usize>) -> usize {
         let time_ns = |index: usize| summary.rows[index].time_ns();
         let hottest = lines::hot_path_end(summary, 0);
@@ -78,42 +82,42 @@ impl Outline {
         index
     }
 
-    pub fn select(&mut self, summary: &Summary, node: Node) {
-        (self.selected, self.steered) = (Some(node.row(summary).id), true);
+    pub fn select(&mut self, summary: &Summary, row_ref: RowRef) {
+        (self.selected, self.is_pinned) = (Some(row_ref.row(summary).id), true);
     }
 
     pub fn select_line(&mut self, summary: &Summary, index: usize) {
         if let Some(line) = self.lines.get(index) {
-            self.select(summary, line.node);
+            self.select(summary, line.row_ref);
             self.index = index;
         }
     }
 
-    /// Holds the selection where it is.
-    pub fn steer(&mut self, summary: &Summary) {
-        if let Some(node) = self.selected(summary) {
-            self.select(summary, node);
+    /// Stops the selection from following the hot path.
+    pub fn pin(&mut self, summary: &Summary) {
+        if let Some(row_ref) = self.selected(summary) {
+            self.select(summary, row_ref);
         }
     }
 
-    pub fn is_steered(&self) -> bool {
-        self.steered
+    pub fn is_pinned(&self) -> bool {
+        self.is_pinned
     }
 
-    pub fn line(&self) -> Option<Line> {
+    pub fn line(&self) -> Option<OutlineLine> {
         self.lines.get(self.index).copied()
     }
 
     pub fn set_open(&mut self, summary: &Summary, open: bool) {
         let Some(line) = self.line() else { return };
-        self.select(summary, line.node);
-        self.set_all([line.node.row(summary).id], open);
+        self.select(summary, line.row_ref);
+        self.set_all([line.row_ref.row(summary).id], open);
     }
 
     pub fn set_all_open(&mut self, summary: &Summary, open: bool) {
         let Some(line) = self.line() else { return };
-        let rows = match line.node {
-            Node::Tree(index) if !self.is_flat => summary.subtree(index),
+        let rows = match line.row_ref {
+            RowRef::Tree(index) if !self.is_flat => summary.subtree(index),
             _ => &summary.flat,
         };
         self.select_line(
@@ -154,11 +158,11 @@ impl Outline {
     }
 
     pub fn zoom_in(&mut self, summary: &Summary) {
-        if let Some(node @ Node::Tree(index)) = self.selected(summary)
+        if let Some(row_ref @ RowRef::Tree(index)) = self.selected(summary)
             && summary.chain_end(index) != summary.chain_end(self.root(summary))
         {
             self.set_open(summary, true);
-            self.zoom.push(node.row(summary).id);
+            self.zoom.push(row_ref.row(summary).id);
         }
     }
 
@@ -169,7 +173,7 @@ impl Outline {
     pub fn go_down_hot_path(&mut self, summary: &Summary) {
         if !summary.rows.is_empty() {
             let end = lines::hot_path_end(summary, self.root(summary));
-            self.select(summary, Node::Tree(end));
+            self.select(summary, RowRef::Tree(end));
             self.open.insert(summary.rows[end].id);
         }
     }
@@ -180,17 +184,19 @@ impl Outline {
         summary: &Summary,
         order: SortOrder,
         step: isize,
-        test: impl Fn(&Line) -> bool,
+        test: impl Fn(&OutlineLine) -> bool,
     ) -> bool {
         let all = match self.is_flat {
             true => lines::flat(summary, order, |id| self.open.contains(&id)),
             false => lines::tree(summary, 0, order, |_| true),
         };
-        let here =
-            self.line().and_then(|here| all.iter().position(|line| line.node == here.node)).unwrap_or(0);
+        let here = self
+            .line()
+            .and_then(|here| all.iter().position(|line| line.row_ref == here.row_ref))
+            .unwrap_or(0);
         // With no step the search starts at the selection itself.
         let (count, direction) = (all.len() as isize, if step < 0 { -1 } else { 1 });
         let at = |turn: isize| all[(here as isize + step + direction * turn).rem_euclid(count) as usize];
-        (0..count).map(at).find(test).map(|line| self.select(summary, line.node)).is_some()
+        (0..count).map(at).find(test).map(|line| self.select(summary, line.row_ref)).is_some()
     }
 }

@@ -7,7 +7,7 @@ use crate::analysis::Scope;
 use crate::feed::Request;
 use crate::profile::RowId;
 
-/// Up to this many rows times threads, all detail costs less than asking again at each scroll.
+/// Up to this many rows times threads, fetching all per-thread values costs less than asking at each scroll.
 const SMALL_JOB: usize = 50_000;
 /// Up to this many threads, the pages above and below the screen are fetched ahead.
 const FEW_THREADS: usize = 1024;
@@ -15,16 +15,16 @@ const FEW_THREADS: usize = 1024;
 impl App {
     pub fn request(&self) -> Request {
         let summary = self.summary();
-        // A narrowed picture says nothing of the job's size.
+        // The summary may be narrowed to one process, so scale its thread count up to the whole job.
         let threads = summary.thread_count() * self.processes.len() / summary.processes.len().max(1);
-        let is_small = !self.is_blank() && threads * summary.rows.len() <= SMALL_JOB;
-        let margin = if threads <= FEW_THREADS { self.drawn.page } else { 0 };
-        self.request_for((!is_small).then(|| self.rows_in_sight(margin)))
+        let is_small = !self.has_no_process() && threads * summary.rows.len() <= SMALL_JOB;
+        let margin = if threads <= FEW_THREADS { self.last_frame.page } else { 0 };
+        self.request_for((!is_small).then(|| self.visible_rows(margin)))
     }
 
-    pub fn is_served_by(&self, asked: &Request) -> bool {
+    pub fn is_satisfied_by(&self, asked: &Request) -> bool {
         let has_detail = match (&asked.scope.detail, self.request().scope.detail) {
-            (Some(rows), Some(_)) => rows.is_superset(&self.rows_in_sight(0)),
+            (Some(rows), Some(_)) => rows.is_superset(&self.visible_rows(0)),
             (asked, wanted) => *asked == wanted,
         };
         has_detail && *asked == self.request_for(asked.scope.detail.clone())
@@ -35,10 +35,14 @@ impl App {
         Request { window: self.window, scope: Scope { only, detail, flat: self.home == View::Flat } }
     }
 
-    fn rows_in_sight(&self, margin: usize) -> HashSet<RowId> {
+    fn visible_rows(&self, margin: usize) -> HashSet<RowId> {
         let first = self.cursor(self.home).first.unwrap_or(0).saturating_sub(margin);
-        let count = if self.view == self.home { self.drawn.page + 2 * margin } else { 0 };
+        let count = if self.view == self.home { self.last_frame.page + 2 * margin } else { 0 };
         let lines = self.outline().lines.iter().skip(first).take(count);
-        lines.map(|line| line.node).chain(self.node()).map(|node| node.row(self.summary()).id).collect()
+        lines
+            .map(|line| line.row_ref)
+            .chain(self.row_ref())
+            .map(|row_ref| row_ref.row(self.summary()).id)
+            .collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Finding rows by name, function or file, whatever the case.
 
-use super::lines::{Line, Node};
+use super::lines::{OutlineLine, RowRef};
 use crate::analysis::Summary;
 use crate::profile::Place;
 use crate::text;
@@ -13,7 +13,7 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn matches(&self, summary: &Summary, line: &Line) -> bool {
+    pub fn matches(&self, summary: &Summary, line: &OutlineLine) -> bool {
         if self.text.is_empty() {
             return false;
         }
@@ -22,12 +22,12 @@ impl Search {
             let words = [text::title(place), text::whereabouts(place).unwrap_or_default()].join(" ");
             [&words, place.function().unwrap_or("")].iter().any(|text| text.to_lowercase().contains(&wanted))
         };
-        matches(&line.node.row(summary).place)
-            || match line.node {
-                Node::Tree(index) => {
+        matches(&line.row_ref.row(summary).place)
+            || match line.row_ref {
+                RowRef::Tree(index) => {
                     summary.ancestors(index).take(line.chain).any(|above| matches(&summary.rows[above].place))
                 }
-                Node::Flat(_) => false,
+                RowRef::Flat(_) => false,
             }
     }
 }

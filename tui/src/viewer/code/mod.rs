@@ -12,18 +12,18 @@ use self::highlight::Highlighter;
 pub use self::highlight::{Highlighted, Token};
 use crate::text::{self, printable};
 
-const LARGEST_FILE: u64 = 16 << 20;
+const MAX_FILE_BYTES: u64 = 16 << 20;
 const TAB_WIDTH: usize = 8;
 
 /// A file's lines, safe to print.
 #[derive(Debug)]
-pub struct Listing {
+pub struct SourceFile {
     pub path: PathBuf,
     pub modified_unix_s: u64,
     pub lines: Vec<Highlighted>,
 }
 
-pub fn load(recorded: &str, folders: &[PathBuf]) -> Result<Listing> {
+pub fn load(recorded: &str, folders: &[PathBuf]) -> Result<SourceFile> {
     let path = locate(Path::new(recorded), folders)
         .with_context(|| format!("{recorded} is not here. If it has moved, pass --source-dir DIR."))?;
     read(std::path::absolute(path)?).with_context(|| format!("cannot show {recorded}"))
@@ -37,16 +37,16 @@ fn locate(recorded: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
     moved.chain([recorded.to_owned()]).find(|path| path.is_file())
 }
 
-fn read(path: PathBuf) -> Result<Listing> {
+fn read(path: PathBuf) -> Result<SourceFile> {
     let metadata = path.metadata()?;
-    ensure!(metadata.len() <= LARGEST_FILE, "it is larger than {}", text::bytes(LARGEST_FILE));
-    // Files of the kernel's call themselves empty, and may never end.
+    ensure!(metadata.len() <= MAX_FILE_BYTES, "it is larger than {}", text::bytes(MAX_FILE_BYTES));
+    // A file in /proc has a length of 0, and reading it may never end.
     let bytes = if metadata.len() == 0 { Vec::new() } else { std::fs::read(&path)? };
     let mut highlighter = Highlighter::for_file(&path);
     let highlight = |line| highlighter.line(&printable(&expand_tabs(line)));
     let lines = String::from_utf8_lossy(&bytes).lines().map(highlight).collect();
     let modified_unix_s = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    Ok(Listing { path, modified_unix_s, lines })
+    Ok(SourceFile { path, modified_unix_s, lines })
 }
 
 fn expand_tabs(line: &str) -> String {
@@ -79,8 +79,8 @@ mod tests {
         std::fs::create_dir(folder.path().join("ocean")).unwrap();
         std::fs::write(folder.path().join("step.c"), "other").unwrap();
         std::fs::write(folder.path().join("ocean/step.c"), b"a\tb\x1b\xff\r\n").unwrap();
-        let listing = load("/gone/model/ocean/step.c", &[folder.path().to_owned()]).unwrap();
-        let text: String = listing.lines.concat().into_iter().map(|(_, text)| text).collect();
+        let source = load("/gone/model/ocean/step.c", &[folder.path().to_owned()]).unwrap();
+        let text: String = source.lines.concat().into_iter().map(|(_, text)| text).collect();
         assert_eq!(text, "a       b\\u{1b}\u{fffd}");
     }
 

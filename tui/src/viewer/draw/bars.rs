@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use crate::analysis::{Metric, RowSummary, Summary, ThreadValues};
 use crate::viewer::theme;
 
-/// How alarming a row's imbalance is: by the time that it costs, across threads or across ranks.
+/// The colour of a row's imbalance, chosen by the time that it costs across threads or across ranks.
 pub fn cost(summary: &Summary, row: &RowSummary) -> Style {
     let ranks = row.ranks(Metric::Busy);
     theme::cost(share(row.gain_ns().max(ranks.max_ns.saturating_sub(ranks.mean_ns)), summary.time_ns()))
@@ -23,14 +23,14 @@ pub fn peaks(values: &[ThreadValues], metric: Metric, count: usize) -> Vec<u64> 
 }
 
 /// The metric to draw bars of. A row that is nothing but waiting, as an MPI call is, has no busy time to show.
-pub fn telling(row: &RowSummary, metric: Metric) -> Metric {
+pub fn metric_to_draw(row: &RowSummary, metric: Metric) -> Metric {
     let only_waits = row.threads(Metric::Busy).max_ns == 0 && row.threads(Metric::Wait).max_ns > 0;
     if metric == Metric::Busy && only_waits { Metric::Wait } else { metric }
 }
 
-/// One bar per thread of the team. Empty while the row's detail is on its way.
+/// One bar per thread of the team. Empty until the row's per-thread values have arrived.
 pub fn strip(summary: &Summary, row: &RowSummary, metric: Metric, width: usize) -> Span<'static> {
-    let (wanted, metric) = (metric, telling(row, metric));
+    let (wanted, metric) = (metric, metric_to_draw(row, metric));
     let style = if metric == wanted { cost(summary, row) } else { theme::FAINT };
     let peaks = peaks(&summary.team_values(row).unwrap_or_default(), metric, width);
     let highest = row.threads(metric).max_ns;
@@ -39,7 +39,7 @@ pub fn strip(summary: &Summary, row: &RowSummary, metric: Metric, width: usize) 
     Span::styled(bars.collect::<String>(), style)
 }
 
-/// Exactly `width` columns, which stand for `whole`.
+/// A bar of exactly `width` columns, in which each part takes its share of `whole`.
 pub fn stacked(
     parts: impl IntoIterator<Item = (u64, char, Style)>,
     whole: u64,

@@ -1,6 +1,5 @@
 //! The surface that panels draw on. It notes what a click on each spot means, and how far a list has scrolled.
 
-use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -8,75 +7,29 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::fit::{self, Cut};
-use crate::profile::RowId;
 use crate::viewer::app::Cursor;
-use crate::viewer::keys::{self, Action, Motion};
+use crate::viewer::intent::{FrameLayout, Intent};
 use crate::viewer::theme::{self, Theme};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    Action(Action),
-    /// A line of the view's list.
-    Line(usize),
-    /// The fold marker of a line.
-    Fold(usize),
-    Row(RowId),
-    /// A title to sort by.
-    Column(Option<usize>),
-}
-
-/// What a frame leaves for the keys and clicks that follow it.
-#[derive(Clone, Debug, Default)]
-pub struct Drawn {
-    /// The first line of the view's list that is on screen.
-    pub first: Option<usize>,
-    /// How many lines of it fit.
-    pub page: usize,
-    targets: Vec<(Rect, Target)>,
-}
-
-impl Drawn {
-    /// A click on the line that is selected already opens it.
-    pub fn meaning(&self, event: &Event, selected: usize) -> Option<Target> {
-        let mouse = match event {
-            Event::Key(key) => return keys::action(*key).map(Target::Action),
-            other => other.as_mouse_event()?,
-        };
-        let scroll = |lines| Some(Target::Action(Action::Move(Motion::Lines(lines))));
-        match mouse.kind {
-            MouseEventKind::ScrollUp => scroll(-3),
-            MouseEventKind::ScrollDown => scroll(3),
-            MouseEventKind::Down(MouseButton::Right) => Some(Target::Action(Action::Back)),
-            MouseEventKind::Down(MouseButton::Left) => {
-                let hit =
-                    self.targets.iter().rfind(|(area, _)| area.contains((mouse.column, mouse.row).into()));
-                let (_, target) = *hit?;
-                Some(if target == Target::Line(selected) { Target::Action(Action::Enter) } else { target })
-            }
-            _ => None,
-        }
-    }
-}
 
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
     pub theme: Theme,
-    drawn: Drawn,
+    layout: FrameLayout,
 }
 
 impl Canvas<'_> {
-    pub fn paint(buffer: &mut Buffer, theme: Theme, paint: impl FnOnce(&mut Canvas)) -> Drawn {
-        let mut canvas = Canvas { buffer, theme, drawn: Drawn::default() };
+    pub fn paint(buffer: &mut Buffer, theme: Theme, paint: impl FnOnce(&mut Canvas)) -> FrameLayout {
+        let mut canvas = Canvas { buffer, theme, layout: FrameLayout::default() };
         paint(&mut canvas);
         theme.adapt(canvas.buffer);
-        canvas.drawn
+        canvas.layout
     }
 
     pub fn area(&self) -> Rect {
         self.buffer.area
     }
 
-    /// On the area's first line. What does not fit gives way to an ellipsis.
+    /// Draws on the area's first line, and cuts what does not fit with an ellipsis.
     pub fn put<'t>(&mut self, area: Rect, line: impl Into<Line<'t>>) {
         let mut line = line.into();
         line.spans = fit::spans(line.spans, area.width.into());
@@ -89,7 +42,7 @@ impl Canvas<'_> {
         }
     }
 
-    /// A few words in place of a panel's content.
+    /// Draws a short message in place of a panel's content.
     pub fn note(&mut self, mut area: Rect, text: &str, style: Style) {
         area.cut_left(1);
         self.lines(
@@ -98,7 +51,7 @@ impl Canvas<'_> {
         );
     }
 
-    /// A rule across the area, with a title in it.
+    /// Draws a horizontal line with a title in it.
     pub fn rule(&mut self, area: Rect, title: Vec<Span>) {
         let mut spans = vec![Span::styled("─ ", theme::FAINT)];
         spans.extend(title);
@@ -111,26 +64,26 @@ impl Canvas<'_> {
         self.buffer.set_style(area, style);
     }
 
-    /// Later targets lie above earlier ones.
-    pub fn target(&mut self, area: Rect, target: Target) {
-        self.drawn.targets.push((area, target));
+    /// Says what a click on the area asks for. Where areas overlap, the later call wins.
+    pub fn on_click(&mut self, area: Rect, intent: Intent) {
+        self.layout.click_areas.push((area, intent));
     }
 
-    /// Scrolls a list as little as keeps its cursor in sight, and gives each visible line its area.
+    /// Scrolls a list just enough to keep its cursor visible, and returns each visible line's index and area.
     pub fn list(&mut self, area: Rect, cursor: Cursor, count: usize) -> Vec<(usize, Rect)> {
         let page = usize::from(area.height);
         let margin = usize::from(page > 4);
         let first = cursor.first.unwrap_or(0).min(cursor.index.saturating_sub(margin));
         let lines = self.scroll(area, first.max((cursor.index + margin + 1).saturating_sub(page)), count);
-        lines.iter().for_each(|&(index, area)| self.target(area, Target::Line(index)));
+        lines.iter().for_each(|&(index, area)| self.on_click(area, Intent::Line(index)));
         lines
     }
 
-    /// Gives each visible line of a text its area.
+    /// Scrolls a text to its line `first`, and returns each visible line's index and area.
     pub fn scroll(&mut self, area: Rect, first: usize, count: usize) -> Vec<(usize, Rect)> {
         let page = usize::from(area.height);
         let first = first.min(count.saturating_sub(page));
-        (self.drawn.first, self.drawn.page) = (Some(first), page);
+        (self.layout.first, self.layout.page) = (Some(first), page);
         (first..count).zip(area.rows()).collect()
     }
 

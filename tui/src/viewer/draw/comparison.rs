@@ -1,31 +1,32 @@
 //! Two profiles side by side: the tree of changes, and all numbers of the selected row before and after.
 
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::fit::{self, Cut};
-use super::{Canvas, Target, bars, footer, header, names};
+use super::{Canvas, bars, footer, header, names};
 use crate::analysis::columns::{self, RowContext, ViewerColumn};
 use crate::analysis::{Diff, DiffRow, Metric, Summary};
-use crate::report::diff::change_pct;
 use crate::text::{self, duration, or_unknown};
-use crate::viewer::app::Cursor;
-use crate::viewer::comparison::Comparison;
+use crate::viewer::app::{Comparison, Cursor};
+use crate::viewer::intent::Intent;
 use crate::viewer::keys::Action;
 use crate::viewer::theme;
 
 const SIDES: [&str; 2] = [" before ", " after  "];
 
 pub fn draw(canvas: &mut Canvas, comparison: &Comparison) {
-    let (mut area, diff) = (canvas.area(), comparison.diff);
+    let diff = comparison.diff;
+    let [mut area, footer_line] = Layout::vertical([Fill(1), Length(1)]).areas(canvas.area());
     let hints = [
         footer::MOVE,
         (Action::Right, "fold"),
         (Action::UnfoldAll, "unfold all"),
         (Action::FoldAll, "fold all"),
     ];
-    footer::hints_or_message(canvas, area.cut_bottom(1), &hints, &[footer::QUIT], None);
+    footer::hints_or_message(canvas, footer_line, &hints, &[footer::QUIT], None);
     canvas.put(area.cut_top(1), vec![header::brand(), Span::styled("  diff", theme::STRONG)]);
     for (side, summary) in SIDES.into_iter().zip([&diff.before, &diff.after]) {
         canvas.put(area.cut_top(1), vec![Span::styled(side, theme::FAINT), heading(summary).into()]);
@@ -39,7 +40,7 @@ pub fn draw(canvas: &mut Canvas, comparison: &Comparison) {
     let name_width = usize::from(area.width).saturating_sub(titles.len() + 2 * half_bar + 2).min(80);
     canvas.put(area.cut_top(1), Span::styled(format!("{:name_width$}{titles}", " Region"), theme::STRONG));
     let largest_ns = comparison.largest_change_ns();
-    let cursor = Cursor { index: comparison.index, first: comparison.drawn.first };
+    let cursor = Cursor { index: comparison.index, first: comparison.last_frame.first };
     for (index, mut area) in canvas.list(area, cursor, comparison.lines.len()) {
         let (row, is_open) = (&diff.rows[comparison.lines[index]], comparison.open[comparison.lines[index]]);
         let (mut name, values) = (area.cut_left(name_width), area.cut_left(titles.len()));
@@ -54,10 +55,10 @@ pub fn draw(canvas: &mut Canvas, comparison: &Comparison) {
             "▸"
         };
         canvas.put(marker, Span::styled(glyph, theme::FAINT));
-        canvas.target(marker, Target::Fold(index));
+        canvas.on_click(marker, Intent::Fold(index));
         canvas.put(name, names::label(&row.place, name.width.into()));
         let [before, after] = diff.sides(row).map(|side| or_unknown(side, |side| duration(side.time_ns())));
-        let cells = numbers([&before, &after, &text::change(row.change_ns()), &change_pct(row)]);
+        let cells = numbers([&before, &after, &text::change(row.change_ns()), &row.change_text()]);
         canvas.put(values, Span::styled(cells, style(diff, row)));
         canvas.put(area, bar(row, largest_ns, half_bar, style(diff, row)));
         if index == comparison.index {
@@ -87,7 +88,7 @@ fn style(diff: &Diff, row: &DiffRow) -> Style {
     }
 }
 
-/// Faster grows to the left of an axis, and slower to the right.
+/// A bar to the left of an axis for a row that became faster, and to the right for one that became slower.
 fn bar(row: &DiffRow, largest_ns: u64, half: usize, style: Style) -> Vec<Span<'static>> {
     let length = |ns| (bars::share(ns, largest_ns) * half as f64).round() as usize;
     let [faster, slower] =

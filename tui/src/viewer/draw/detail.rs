@@ -1,6 +1,7 @@
 //! The pane under the tree: what is wrong with the selected row, on which threads, and where in the source.
 
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::text::Span;
 
 use super::fit::{self, Cut};
@@ -8,26 +9,34 @@ use super::{Canvas, bars, history, hot, names, source};
 use crate::analysis::columns::thread_tag;
 use crate::analysis::{Metric, RowSummary, ThreadValues};
 use crate::text::{self, duration};
-use crate::viewer::app::{App, Node, Pane, View};
+use crate::viewer::app::{App, RowRef};
+use crate::viewer::view::{Pane, View};
 use crate::viewer::{keys, theme};
 
+/// From this width the threads' bars fit beside the source.
+const WIDTH_FOR_THREADS: u16 = 60;
 /// From this width the source and the history both fit.
-const WIDE: u16 = 160;
+const WIDTH_FOR_BOTH_PANES: u16 = 160;
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     let Some(row) = app.row() else { return };
     heading(canvas, &mut area, app, row);
-    let width = usize::from(area.width);
-    if width >= 60 {
-        threads(canvas, area.cut_left((width * 3 / 10).min(56)), app, row);
-        divider(canvas, area.cut_left(2));
+    let width = area.width;
+    if width >= WIDTH_FOR_THREADS {
+        let threads_width = (width.saturating_mul(3) / 10).min(56);
+        let [left, gap, rest] = Layout::horizontal([Length(threads_width), Length(2), Fill(1)]).areas(area);
+        threads(canvas, left, app, row);
+        divider(canvas, gap);
+        area = rest;
     }
     if app.pane == Pane::History {
         return history::draw(canvas, area, app, row);
     }
-    if width >= WIDE.into() && app.was_live {
-        history::draw(canvas, area.cut_right(width / 4), app, row);
-        divider(canvas, area.cut_right(2));
+    if width >= WIDTH_FOR_BOTH_PANES && app.was_live {
+        let [rest, gap, right] = Layout::horizontal([Fill(1), Length(2), Length(width / 4)]).areas(area);
+        history::draw(canvas, right, app, row);
+        divider(canvas, gap);
+        area = rest;
     }
     if let Some(line) = hot::in_one_line(app) {
         canvas.put(area.cut_bottom(1), line);
@@ -58,17 +67,17 @@ pub fn heading(canvas: &mut Canvas, area: &mut Rect, app: &App, row: &RowSummary
     canvas.put(area.cut_top(1), verdict(app, row, area.width.into()));
 }
 
-/// In whole clauses, as far as there is room.
+/// The row's finding, or else who is slowest in it. It is cut at a comma if it does not fit.
 fn verdict(app: &App, row: &RowSummary, room: usize) -> Vec<Span<'static>> {
     let summary = app.summary();
-    let finding = app.picture.findings.iter().find(|finding| Some(Node::Tree(finding.row)) == app.node());
+    let finding = app.data.findings.iter().find(|finding| Some(RowRef::Tree(finding.row)) == app.row_ref());
     if let Some(finding) = finding {
         let gain = format!(" {} to gain", duration(finding.gain_ns));
         let style = theme::cost(bars::share(finding.gain_ns, summary.time_ns()));
         let evidence = fit::clauses(&finding.evidence, room.saturating_sub(gain.len() + 2));
         return vec![Span::styled(gain, style), format!(": {evidence}").into()];
     }
-    let metric = bars::telling(row, Metric::Busy);
+    let metric = bars::metric_to_draw(row, Metric::Busy);
     let verb = if metric == Metric::Wait { "waits" } else { "is busy" };
     let (threads, ranks) = (row.threads(metric), row.ranks(metric));
     let fact = |who: String, max_ns: u64, mean_ns| {
@@ -88,11 +97,11 @@ fn verdict(app: &App, row: &RowSummary, room: usize) -> Vec<Span<'static>> {
     vec![Span::styled(format!(" {}", fit::clauses(&facts.join(", "), room.saturating_sub(1))), theme::FAINT)]
 }
 
-/// Every thread if they fit, and otherwise those at either extreme.
+/// Draws a bar for every thread if they fit, and otherwise for the slowest and the fastest.
 fn threads(canvas: &mut Canvas, mut area: Rect, app: &App, row: &RowSummary) {
     let Some(mut values) = app.summary().team_values(row) else { return };
     let (count, height) = (values.len(), usize::from(area.height));
-    let (metric, mut gap) = (bars::telling(row, app.order.metric), None);
+    let (metric, mut gap) = (bars::metric_to_draw(row, app.order.metric), None);
     if count > height && height > 0 {
         values.sort_by_key(|value| std::cmp::Reverse(value.ns(metric)));
         values.drain(height / 2..count - (height - 1 - height / 2));

@@ -1,25 +1,29 @@
-//! What is worth mending, the largest gain first, above the efficiencies that it explains.
+//! The findings, the largest gain first, and under them the efficiencies.
 
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::fit::{self, Cut};
-use super::{Canvas, Target, bars, header, names};
+use super::{Canvas, bars, header, names};
 use crate::analysis::{Finding, Summary};
 use crate::text;
-use crate::viewer::app::{App, View};
+use crate::viewer::app::App;
+use crate::viewer::intent::Intent;
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
 const INDENT: usize = 3;
 /// Longer lines are hard to read.
-const LONGEST_LINE: usize = 110;
+const MAX_LINE_WIDTH: usize = 110;
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     let entry = |finding| entry(app.summary(), finding, area.width.into());
-    let entries: Vec<_> = app.picture.findings.iter().map(entry).collect();
+    let entries: Vec<_> = app.data.findings.iter().map(entry).collect();
     area.cut_top(1);
-    // The header has room for all measures unless there are MPI's too, so only then do findings give way.
-    let measures: Vec<_> = app.picture.efficiency.measures().collect();
+    // The header already shows every efficiency unless the job also uses MPI. Only then is the table worth
+    // taking more lines from the findings.
+    let measures: Vec<_> = app.data.efficiency.measures().collect();
     let kept = if measures.len() > 5 { 10 } else { 20 };
     if usize::from(area.height) > measures.len() + entries.iter().map(Vec::len).sum::<usize>().clamp(1, kept)
     {
@@ -28,14 +32,14 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     if entries.is_empty() {
         return canvas.note(area, "Nothing stands out as worth mending.", theme::FAINT);
     }
-    // The list starts as early as leaves the selected entry whole.
+    // Scroll just far enough to show the whole of the selected finding.
     let selected = app.cursor(View::Findings).index.min(entries.len() - 1);
     let fits = |&first: &usize| {
         entries[first..=selected].iter().map(Vec::len).sum::<usize>() <= usize::from(area.height) + 1
     };
     for (index, entry) in entries.iter().enumerate().skip((0..selected).find(fits).unwrap_or(selected)) {
         let mut area = area.cut_top(entry.len());
-        canvas.target(area, Target::Line(index));
+        canvas.on_click(area, Intent::Line(index));
         canvas.lines(area, entry.iter().cloned());
         if index == selected {
             canvas.style(area.cut_top(1), theme::SELECTED);
@@ -54,14 +58,15 @@ fn entry(summary: &Summary, finding: &Finding, width: usize) -> Vec<Line<'static
     let paragraphs = [finding.evidence.clone(), format!("try: {}", finding.advice)];
     let wrapped = paragraphs
         .iter()
-        .flat_map(|text| fit::wrap(text, width.min(LONGEST_LINE).saturating_sub(INDENT + 1)));
+        .flat_map(|text| fit::wrap(text, width.min(MAX_LINE_WIDTH).saturating_sub(INDENT + 1)));
     let body = wrapped.map(|line| Line::from(format!("{:INDENT$}{line}", "")));
     [title.into()].into_iter().chain(body).chain([Line::default()]).collect()
 }
 
-fn efficiency(canvas: &mut Canvas, mut area: Rect, measures: &[(usize, &str, f64)]) {
+fn efficiency(canvas: &mut Canvas, area: Rect, measures: &[(usize, &str, f64)]) {
+    let [title_line, area] = Layout::vertical([Length(1), Fill(1)]).areas(area);
     canvas.rule(
-        area.cut_top(1),
+        title_line,
         vec![Span::styled("each efficiency is the product of those under it", theme::FAINT)],
     );
     for (&(depth, name, value), mut area) in measures.iter().zip(area.rows()) {

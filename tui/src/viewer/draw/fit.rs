@@ -1,11 +1,12 @@
-//! Fitting panels into areas and text into columns.
+//! Fitting pieces into an area and text into a width.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
-/// Each takes a strip off one side of an area, or as much of it as there is.
+/// Takes strips off an area one at a time, for pieces whose number or size depends on their content. Earlier
+/// pieces stay whole when room runs out, whereas ratatui's `Layout`, which splits the panels, would shrink them all.
 pub trait Cut {
     fn cut_top(&mut self, height: usize) -> Rect;
     fn cut_bottom(&mut self, height: usize) -> Rect;
@@ -41,21 +42,25 @@ pub fn width(spans: &[Span]) -> usize {
     spans.iter().map(Span::width).sum()
 }
 
-/// Keeps the start.
+/// Shortens styled text to `room` columns by cutting its end.
 pub fn spans(mut spans: Vec<Span>, room: usize) -> Vec<Span> {
     if width(&spans) <= room {
         return spans;
     }
-    let mut left = room.saturating_sub(1);
-    let cut = spans.iter().position(|span| left.checked_sub(span.width()).map(|rest| left = rest).is_none());
-    spans.truncate(cut.map_or(0, |cut| cut + 1));
+    // The last column is for the ellipsis.
+    let (mut left, mut whole) = (room.saturating_sub(1), 0);
+    while spans[whole].width() <= left {
+        left -= spans[whole].width();
+        whole += 1;
+    }
+    spans.truncate(whole + 1);
     if let Some(last) = spans.last_mut() {
         last.content = format!("{}…", last.content.unicode_truncate(left).0).into();
     }
     spans
 }
 
-/// Keeps the end.
+/// Shortens text to `room` columns by cutting its start.
 pub fn tail(text: &str, room: usize) -> String {
     if text.width() <= room {
         text.to_owned()

@@ -3,14 +3,15 @@
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::{Canvas, Target, bars, names};
-use crate::viewer::app::{App, Node, children};
+use super::{Canvas, bars, names};
+use crate::viewer::app::{App, RowRef, children};
+use crate::viewer::intent::Intent;
 use crate::viewer::theme;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
-    let (summary, Some(Node::Tree(selected))) = (app.summary(), app.node()) else { return };
+    let (summary, Some(RowRef::Tree(selected))) = (app.summary(), app.row_ref()) else { return };
     let root = app.tree.root(summary);
-    // The top slides out of sight when the selection would lie below the bottom.
+    // Scroll the top levels away if the selected row would otherwise lie below the area.
     let top =
         summary.rows[root].depth.max((summary.rows[selected].depth + 2).saturating_sub(area.height.into()));
     let mut stack = vec![(root, 0.0_f64, f64::from(area.width))];
@@ -23,10 +24,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         if let Some(level) = row.depth.checked_sub(top) {
             let frame = Rect::new(area.x + x, area.y + level as u16, right - x, 1).intersection(area);
             let mut spans = vec![Span::raw("│")];
-            spans.extend(names::label(&row.place, usize::from(frame.width).saturating_sub(1)));
-            spans.truncate(if frame.width < 4 { 1 } else { spans.len() });
+            if frame.width >= 4 {
+                spans.extend(names::label(&row.place, usize::from(frame.width) - 1));
+            }
             canvas.put(frame, spans);
-            canvas.target(frame, Target::Row(row.id));
+            canvas.on_click(frame, Intent::Row(row.id));
             if index == selected {
                 canvas.style(frame, theme::SELECTED.patch(theme::STRONG));
             } else if canvas.theme.color {

@@ -3,25 +3,27 @@
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
+use super::Canvas;
 use super::fit::{self, Cut};
-use super::{Canvas, Target};
-use crate::viewer::app::{App, Message, View};
+use crate::viewer::app::{App, Message};
+use crate::viewer::intent::Intent;
 use crate::viewer::keys::{self, Action, Motion};
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
-pub type Hint = (Action, &'static str);
+pub type KeyHint = (Action, &'static str);
 
-pub const MOVE: Hint = (Action::Move(Motion::Lines(1)), "move");
-pub const QUIT: Hint = (Action::Quit, "quit");
-const SCROLL: Hint = (MOVE.0, "scroll");
-const BACK: Hint = (Action::Back, "back");
-const VIEWS: Hint = (Action::NextView, "views");
-const FOLD: Hint = (Action::Right, "fold");
-const EDIT: Hint = (Action::Edit, "edit");
-const METRIC: Hint = (Action::Metric, "metric");
-const WINDOW: Hint = (Action::Window, "window");
-const FIND: Hint = (Action::Find, "find");
-const SORT: Hint = (Action::Sort, "sort");
+pub const MOVE: KeyHint = (Action::Move(Motion::Lines(1)), "move");
+pub const QUIT: KeyHint = (Action::Quit, "quit");
+const SCROLL: KeyHint = (MOVE.0, "scroll");
+const BACK: KeyHint = (Action::Back, "back");
+const VIEWS: KeyHint = (Action::NextView, "views");
+const FOLD: KeyHint = (Action::Right, "fold");
+const EDIT: KeyHint = (Action::Edit, "edit");
+const METRIC: KeyHint = (Action::Metric, "metric");
+const WINDOW: KeyHint = (Action::Window, "window");
+const FIND: KeyHint = (Action::Find, "find");
+const SORT: KeyHint = (Action::Sort, "sort");
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     if app.search.is_typing {
@@ -36,7 +38,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         hints.extend([(Action::NextMatch, "next match"), (Action::Back, "clear")]);
     } else if app.view == View::Tree && app.tree.root(app.summary()) > 0 {
         hints.push((Action::Back, "zoom out"));
-    } else if app.view == View::Tree && app.picture.request.scope.only.is_some() {
+    } else if app.view == View::Tree && app.data.request.scope.only.is_some() {
         hints.extend([(Action::NextRank, "next rank"), (Action::Back, "all ranks")]);
     }
     let is_leaf = app.row().is_some_and(|row| row.children.is_empty());
@@ -74,19 +76,19 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     hints_or_message(canvas, area, &hints, always, app.message.as_ref());
 }
 
-/// As many of `hints` as fit before `always`.
+/// Draws a fresh message if there is one. Otherwise draws as many of `hints` as fit, followed by `always`.
 pub fn hints_or_message(
     canvas: &mut Canvas,
     mut area: Rect,
-    hints: &[Hint],
-    always: &[Hint],
+    hints: &[KeyHint],
+    always: &[KeyHint],
     message: Option<&Message>,
 ) {
     if let Some(message) = message.filter(|message| message.is_fresh()) {
         let style = if message.is_error { theme::ALARM } else { theme::STRONG };
         return canvas.put(area, Span::styled(format!(" {}", message.text), style));
     }
-    let spans = |&(action, text): &Hint| {
+    let spans = |&(action, text): &KeyHint| {
         let key = match action {
             Action::Move(_) => "↑↓".to_owned(),
             Action::Right => "←→".to_owned(),
@@ -105,6 +107,6 @@ pub fn hints_or_message(
         let spot = area.cut_left(fit::width(&spans));
         spans[1].content.to_mut().pop();
         canvas.put(spot, spans);
-        canvas.target(spot, Target::Action(hint.0));
+        canvas.on_click(spot, Intent::Action(hint.0));
     }
 }

@@ -3,32 +3,33 @@
 use std::collections::BTreeSet;
 
 use omptop_shared::snapshot::{Sampling, State};
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::text::Span;
 
+use super::Canvas;
 use super::fit::{self, Cut};
-use super::{Canvas, Target};
 use crate::analysis::{Efficiency, ProcessSummary};
 use crate::feed::Window;
 use crate::text::{self, plural, printable};
-use crate::viewer::app::{App, View};
+use crate::viewer::app::App;
+use crate::viewer::intent::Intent;
 use crate::viewer::keys::Action;
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
-/// Takes its lines off the top of the area.
-pub fn draw(canvas: &mut Canvas, area: &mut Rect, app: &App) {
-    let height = area.height;
-    let mut top = area.cut_top(1);
+/// Draws at the top of the area, with fewer lines on a low screen. Returns the area that is left.
+pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) -> Rect {
+    let line_from_height = |height| Length(u16::from(area.height >= height));
+    let [top, efficiency_line, tabs_line, rest] =
+        Layout::vertical([Length(1), line_from_height(16), line_from_height(8), Fill(1)]).areas(area);
     let flags = flags(app);
-    canvas.put(top.cut_right(fit::width(&flags)), flags);
-    canvas.put(top, job(app, top.width.into()));
-    if height >= 16 {
-        let line = area.cut_top(1);
-        canvas.put(line, efficiency(&app.picture.efficiency, line.width.into()));
-    }
-    if height >= 8 {
-        tabs(canvas, area.cut_top(1), app);
-    }
+    let [job_area, flags_area] = Layout::horizontal([Fill(1), Length(fit::width(&flags) as u16)]).areas(top);
+    canvas.put(flags_area, flags);
+    canvas.put(job_area, job(app, job_area.width.into()));
+    canvas.put(efficiency_line, efficiency(&app.data.efficiency, area.width.into()));
+    tabs(canvas, tabs_line, app);
+    rest
 }
 
 pub fn brand() -> Span<'static> {
@@ -51,7 +52,7 @@ fn job(app: &App, room: usize) -> Vec<Span<'static>> {
     let mut words = vec![who, threads.into(), runtimes.join("+").into(), state(app, processes)];
     words.retain(|word| !word.content.is_empty());
     let mut spans: Vec<_> = words.into_iter().flat_map(|word| ["  ".into(), word]).collect();
-    // The state matters more than a long name, and the thread count and runtime less than a short one.
+    // On a narrow screen, drop the thread count and then the runtime, until ten columns are left for the name.
     while spans.len() > 4 && brand().width() + 10 + fit::width(&spans) > room {
         spans.drain(2..4);
     }
@@ -63,8 +64,8 @@ fn job(app: &App, room: usize) -> Vec<Span<'static>> {
 fn state(app: &App, processes: &[ProcessSummary]) -> Span<'static> {
     let clock = text::clock(processes.iter().map(|process| process.age_ns).max().unwrap_or(0));
     let (word, style) = match processes.iter().any(|process| process.state == State::Running) {
-        true if app.picture.status.live => ("running", theme::PLAIN.fg(theme::GREEN)),
-        true if app.was_live || !app.picture.status.stale_hosts.is_empty() => ("last seen at", theme::NOTICE),
+        true if app.data.status.live => ("running", theme::PLAIN.fg(theme::GREEN)),
+        true if app.was_live || !app.data.status.stale_hosts.is_empty() => ("last seen at", theme::NOTICE),
         true => ("saved at", theme::PLAIN),
         false if killed(processes) == processes.len() => ("killed at", theme::ALARM),
         false => ("exited at", theme::STRONG),
@@ -76,9 +77,9 @@ fn killed(processes: &[ProcessSummary]) -> usize {
     processes.iter().filter(|process| matches!(process.state, State::Killed { .. })).count()
 }
 
-/// All that is out of the ordinary.
+/// The markers of unusual conditions, such as killed ranks or a paused display.
 fn flags(app: &App) -> Vec<Span<'static>> {
-    let (processes, status) = (&app.summary().processes, &app.picture.status);
+    let (processes, status) = (&app.summary().processes, &app.data.status);
     let (killed, stale) = (killed(processes), status.stale_hosts.len());
     let flags = [
         ((1..processes.len()).contains(&killed), format!("{killed} killed"), theme::ALARM),
@@ -123,25 +124,25 @@ fn efficiency(efficiency: &Efficiency, room: usize) -> Vec<Span<'static>> {
 }
 
 fn tabs(canvas: &mut Canvas, mut area: Rect, app: &App) {
-    let window = match app.picture.request.window {
+    let window = match app.data.request.window {
         Window::Whole => "whole run".to_owned(),
         Window::Recent => format!("last {} s", Window::RECENT.as_secs()),
         Window::SinceMark => "since mark".to_owned(),
     };
-    let is_usual = app.picture.request.window == Window::Whole;
+    let is_default = app.data.request.window == Window::Whole;
     let settings = [
         (format!("{} ", app.order.metric.name()), Action::Metric, app.order.metric == Default::default()),
-        (format!(" {window} · "), Action::Window, is_usual),
+        (format!(" {window} · "), Action::Window, is_default),
     ];
-    for (text, action, is_usual) in settings {
-        let span = Span::styled(text, if is_usual { theme::FAINT } else { theme::NOTICE });
+    for (text, action, is_default) in settings {
+        let span = Span::styled(text, if is_default { theme::FAINT } else { theme::NOTICE });
         let spot = area.cut_right(span.width());
         canvas.put(spot, span);
-        canvas.target(spot, Target::Action(action));
+        canvas.on_click(spot, Intent::Action(action));
     }
     let title = |view| match view {
-        View::Findings if !app.picture.findings.is_empty() => {
-            format!("Findings {}", app.picture.findings.len())
+        View::Findings if !app.data.findings.is_empty() => {
+            format!("Findings {}", app.data.findings.len())
         }
         View::Warnings => format!("{} !", app.warnings().len()),
         _ => format!("{view:?}"),
@@ -162,7 +163,7 @@ fn tabs(canvas: &mut Canvas, mut area: Rect, app: &App) {
     }
     for (view, title) in tabs {
         let mut spot = area.cut_left(title.len() + gap);
-        canvas.target(spot, Target::Action(Action::Show(view)));
+        canvas.on_click(spot, Intent::Action(Action::Show(view)));
         let style = match view {
             _ if view == app.view => theme::MATCH.patch(theme::ACCENT),
             View::Warnings => theme::NOTICE,

@@ -1,20 +1,20 @@
 //! Two charts of the selected row over time: its share of the time, and the share that imbalance costs.
 
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Canvas;
-use super::fit::Cut;
 use crate::analysis::RowSummary;
 use crate::text;
-use crate::viewer::app::{App, Node, Point};
+use crate::viewer::app::{App, Point, RowRef};
 use crate::viewer::theme;
 
-pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App, row: &RowSummary) {
-    let row = match (app.node(), &row.children[..]) {
-        (Some(Node::Flat(_)), &[only]) => &app.summary().rows[only],
-        (Some(Node::Flat(_)), _) => {
+pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &RowSummary) {
+    let row = match (app.row_ref(), &row.children[..]) {
+        (Some(RowRef::Flat(_)), &[only]) => &app.summary().rows[only],
+        (Some(RowRef::Flat(_)), _) => {
             return canvas.note(area, "Each caller has its own history.", theme::FAINT);
         }
         _ => row,
@@ -22,21 +22,23 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App, row: &RowSummary) {
     let Some((start_ns, end_ns)) = app.history.span_ns() else {
         return canvas.note(area, "The history grows while you watch a running program.", theme::FAINT);
     };
-    let mut axis = area.cut_bottom(1);
-    axis.cut_left(LABELS);
+    let lower_height = area.height.saturating_sub(1) / 2;
+    let [upper, lower, last_line] = Layout::vertical([Fill(1), Length(lower_height), Length(1)]).areas(area);
+    let [_, axis] = labels_and_plot(last_line);
     canvas.put(axis, Span::styled(text::clock(start_ns), theme::FAINT));
     canvas.put(axis, Line::from(Span::styled(text::clock(end_ns), theme::FAINT)).right_aligned());
     let points = app.history.sample(row, axis.width.into());
-    let upper = area.cut_top(usize::from(area.height).div_ceil(2));
     chart(canvas, upper, "time", theme::PLAIN.fg(theme::BLUE), &points, |point| point.time);
-    chart(canvas, area, "imbalance", theme::NOTICE, &points, |point| point.gain);
+    chart(canvas, lower, "imbalance", theme::NOTICE, &points, |point| point.gain);
 }
 
-const LABELS: usize = 11;
+fn labels_and_plot(area: Rect) -> [Rect; 2] {
+    Layout::horizontal([Length(11), Fill(1)]).areas(area)
+}
 
 fn chart(
     canvas: &mut Canvas,
-    mut area: Rect,
+    area: Rect,
     name: &str,
     style: Style,
     points: &[Option<Point>],
@@ -44,10 +46,11 @@ fn chart(
 ) {
     let values: Vec<_> = points.iter().map(|point| point.map_or(0.0, of)).map(f64::from).collect();
     let peak = values.iter().copied().fold(0.0, f64::max);
-    // A round top keeps noise looking small.
+    // The scale ends at a round value of at least 5%, so that noise does not fill the chart.
     let top = [0.05, 0.1, 0.25, 0.5].into_iter().find(|&top| peak <= top).unwrap_or(1.0);
     let scale = Span::styled(format!(" 0 to {}", text::percent(100.0 * top)), theme::FAINT);
-    canvas.lines(area.cut_left(LABELS), [Span::styled(format!(" {name}"), style), scale]);
+    let [labels, area] = labels_and_plot(area);
+    canvas.lines(labels, [Span::styled(format!(" {name}"), style), scale]);
     let height = f64::from(area.height);
     let line = |above_floor: u16| {
         let bar =

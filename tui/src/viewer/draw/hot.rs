@@ -5,11 +5,13 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::fit::{self, Cut};
-use super::{Canvas, Target, bars, detail, source};
+use super::{Canvas, bars, detail, source};
 use crate::text::{self, printable};
-use crate::viewer::app::{App, View};
+use crate::viewer::app::App;
+use crate::viewer::intent::Intent;
 use crate::viewer::keys::{self, Action};
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
 pub fn percent(share: f64) -> String {
     if share < 0.005 { "<1%".to_owned() } else { text::percent(100.0 * share) }
@@ -27,8 +29,8 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
         canvas.put(area.cut_top(1), in_one_line(app).unwrap_or_else(hint));
     }
     if let Some((file, _)) = app.source_line() {
-        let path = match app.listings.get(file) {
-            Some(Some(Ok(listing))) => listing.path.to_string_lossy(),
+        let path = match app.source_files.get(file) {
+            Some(Some(Ok(source))) => source.path.to_string_lossy(),
             _ => file.into(),
         };
         let path = fit::tail(&printable(&path), usize::from(area.width).saturating_sub(4));
@@ -47,11 +49,11 @@ fn functions(canvas: &mut Canvas, mut area: Rect, app: &App) {
         );
     }
     canvas.put(area.cut_bottom(1), Span::styled(total, theme::FAINT));
-    // The cursor's first place is the construct itself.
+    // Index 0 stands for the construct's own line, so the functions count from 1.
     let chosen = app.cursor(View::Source).index;
     let listed = hot.functions.iter().zip(1..).skip(chosen.saturating_sub(area.height.into()));
     for ((function, index), mut area) in listed.zip(area.rows()) {
-        canvas.target(area, Target::Line(index));
+        canvas.on_click(area, Intent::Line(index));
         let mut spans = vec![format!(" {:>4} ", percent(hot.share(function.samples))).into()];
         spans.extend(bars::stacked([(function.samples, '▆', theme::NOTICE)], hot.samples, 12));
         canvas.put(area.cut_left(19), spans);
@@ -66,7 +68,7 @@ fn functions(canvas: &mut Canvas, mut area: Rect, app: &App) {
     }
 }
 
-/// The hottest functions, or how to get them. None if there is no way to.
+/// The hottest functions, or a hint on how to sample them. None if the program has ended without samples.
 pub fn in_one_line(app: &App) -> Option<Vec<Span<'static>>> {
     let hot = &app.hot;
     let faint = |text: &'static str| Span::styled(text, theme::FAINT);
@@ -84,7 +86,7 @@ pub fn in_one_line(app: &App) -> Option<Vec<Span<'static>>> {
         return Some(spans);
     }
     Some(match app.sampling() {
-        _ if !app.picture.status.live => return None,
+        _ if !app.data.status.live => return None,
         Sampling::Off => vec![key(Action::Sample), faint(" samples the hot functions and lines")],
         Sampling::Requested => vec![faint(" Sampling starts at the program's next construct")],
         Sampling::On => vec![faint(" No samples here yet")],

@@ -22,20 +22,23 @@ mod threads;
 mod tree;
 mod warnings;
 
-pub use self::canvas::{Canvas, Drawn, Target};
-pub use self::comparison::draw as comparison;
-use self::fit::Cut;
-pub use self::picker::draw as picker;
-use super::app::{App, Pane, View};
-use super::theme;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::Layout;
 
-/// Below this height the tree keeps all of the screen.
-const LEAST_HEIGHT_FOR_PANE: u16 = 14;
+pub use self::canvas::Canvas;
+pub use self::comparison::draw as comparison;
+pub use self::picker::draw as picker;
+use super::app::App;
+use super::theme;
+use super::view::{Pane, View};
+
+/// Below this height the tree gets the whole screen, and the detail pane is left out.
+const MIN_HEIGHT_FOR_PANE: u16 = 14;
 
 pub fn app(canvas: &mut Canvas, app: &App) {
-    let mut area = canvas.area();
-    footer::draw(canvas, area.cut_bottom(1), app);
-    header::draw(canvas, &mut area, app);
+    let [area, footer] = Layout::vertical([Fill(1), Length(1)]).areas(canvas.area());
+    footer::draw(canvas, footer, app);
+    let area = header::draw(canvas, area, app);
     match app.view {
         View::Help => help::draw(canvas, area, app.cursor(View::Help).first),
         View::Warnings => warnings::draw(canvas, area, app),
@@ -48,9 +51,12 @@ pub fn app(canvas: &mut Canvas, app: &App) {
         View::Source => hot::draw(canvas, area, app),
         View::Ranks => ranks::draw(canvas, area, app),
         View::Tree | View::Flat | View::Flame => {
-            if app.pane != Pane::Hidden && area.height >= LEAST_HEIGHT_FOR_PANE {
-                let height = (usize::from(area.height) * 2 / 5).max(9).min(usize::from(area.height) / 2);
-                detail::draw(canvas, area.cut_bottom(height), app);
+            let has_pane = app.pane != Pane::Hidden && area.height >= MIN_HEIGHT_FOR_PANE;
+            let pane_height =
+                if has_pane { (area.height.saturating_mul(2) / 5).max(9).min(area.height / 2) } else { 0 };
+            let [area, pane] = Layout::vertical([Fill(1), Length(pane_height)]).areas(area);
+            if has_pane {
+                detail::draw(canvas, pane, app);
             }
             if app.view == View::Flame {
                 flame::draw(canvas, area, app)

@@ -1,4 +1,4 @@
-//! A row's name in as many columns as there are.
+//! A row's name, shortened to the width that is available.
 
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -19,7 +19,8 @@ fn style(kind: Kind) -> Style {
     }
 }
 
-/// What it is and where. A schedule is the first thing to go, then the file, and a line is never cut.
+/// A row's title and location. To fit, it drops the schedule first and then the file, but never part of a
+/// line number.
 pub fn label(place: &Place, room: usize) -> Vec<Span<'static>> {
     let (title, whereabouts) = (text::title(place), text::whereabouts(place).unwrap_or_default());
     let is_tight = title.width() + 1 + whereabouts.width() > room;
@@ -34,7 +35,7 @@ pub fn label(place: &Place, room: usize) -> Vec<Span<'static>> {
     fit::spans(vec![Span::styled(title, style(place.kind)), whereabouts.into()], room)
 }
 
-/// With the function that holds a construct, if there is room.
+/// The label, followed by the function that holds the construct if there is room.
 pub fn full(place: &Place, room: usize) -> Vec<Span<'static>> {
     let mut spans = label(place, room);
     if let Some(function) = place.function().filter(|_| place.file.is_some())
@@ -45,7 +46,7 @@ pub fn full(place: &Place, room: usize) -> Vec<Span<'static>> {
     fit::spans(spans, room)
 }
 
-/// A row behind up to `count` of its ancestors.
+/// A row's label after the names of up to `count` of its ancestors, as in `main › step › solve`.
 pub fn chain(summary: &Summary, index: usize, count: usize, room: usize) -> Vec<Span<'static>> {
     let mut spans = label(&summary.rows[index].place, room);
     let callers = summary.ancestors(index).take(count).map(|above| &summary.rows[above].place);
@@ -54,7 +55,7 @@ pub fn chain(summary: &Summary, index: usize, count: usize, room: usize) -> Vec<
     spans
 }
 
-/// How a row is reached: its parent, behind that one's ancestors.
+/// The call path that leads to a row, without the row itself.
 pub fn path(summary: &Summary, index: usize, room: usize) -> Vec<Span<'static>> {
     let parent = summary.rows[index].parent.unwrap_or(index);
     chain(summary, parent, summary.rows[parent].depth.saturating_sub(1), room)

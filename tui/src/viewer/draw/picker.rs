@@ -6,9 +6,8 @@ use ratatui::text::{Line, Span};
 use super::fit::Cut;
 use super::{Canvas, footer, header};
 use crate::text::{self, printable};
-use crate::viewer::app::Cursor;
+use crate::viewer::app::{Cursor, Picker};
 use crate::viewer::keys::Action;
-use crate::viewer::picker::Picker;
 use crate::viewer::theme;
 
 const LAUNCHING: &[(&str, &str)] = &[
@@ -41,7 +40,7 @@ pub fn draw(canvas: &mut Canvas, picker: &Picker) {
         Span::styled(line(["PID", "State", "Time", "Processes", "Threads", "Command"]), theme::STRONG),
     );
     for (index, area) in
-        canvas.list(area, Cursor { index: picker.index, first: picker.drawn.first }, jobs.len())
+        canvas.list(area, Cursor { index: picker.index, first: picker.last_frame.first }, jobs.len())
     {
         let job = &jobs[index];
         let state = match job.state {

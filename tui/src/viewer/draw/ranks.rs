@@ -1,7 +1,8 @@
 //! The selected row as a heat map, with a line for each rank and a cell for each thread.
 
 use omptop_shared::snapshot::State;
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::style::Color;
 use ratatui::text::Span;
 
@@ -9,10 +10,11 @@ use super::fit::Cut;
 use super::{Canvas, bars, detail};
 use crate::analysis::{ProcessSummary, Spread};
 use crate::text::{self, duration, or_unknown, printable};
-use crate::viewer::app::{App, View};
+use crate::viewer::app::App;
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
-/// From cold to hot. The glyphs say the same as the colours.
+/// From cold to hot. The bars grow too, so that the map can be read without colour.
 const HEAT: [(char, Color); 8] = {
     let [a, b, c, d, e, f, g, h] = theme::LEVELS;
     use theme::{BLUE, GREEN, ORANGE, RED, TEAL};
@@ -28,7 +30,7 @@ fn cell(share: f64, thickness: usize) -> Span<'static> {
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     let (summary, Some(row)) = (app.summary(), app.row()) else { return };
-    let metric = bars::telling(row, app.order.metric);
+    let metric = bars::metric_to_draw(row, app.order.metric);
     detail::heading(canvas, &mut area, app, row);
     let highest = row.threads(metric).max_ns;
     let mut legend = vec![Span::styled(format!(" {} 0 ", metric.name()), theme::FAINT)];
@@ -37,13 +39,15 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
         format!(" {}   ranks: {}", duration(highest), spread(row.ranks(metric))),
         theme::FAINT,
     ));
-    canvas.put(area.cut_bottom(1), legend);
+    let [table, legend_line] = Layout::vertical([Fill(1), Length(1)]).areas(area);
+    canvas.put(legend_line, legend);
 
     let split = |mut line: Rect| {
         let [rank, host, state, longest] = [12, 13, 7, 8].map(|width| line.cut_left(width));
         [rank, host, state, longest, line]
     };
-    for (area, title) in split(area.cut_top(1)).into_iter().zip([" Rank", "Host", "", "   Max", "Threads"]) {
+    let [titles_line, area] = Layout::vertical([Length(1), Fill(1)]).areas(table);
+    for (area, title) in split(titles_line).into_iter().zip([" Rank", "Host", "", "   Max", "Threads"]) {
         canvas.put(area, Span::styled(title, theme::STRONG));
     }
     let (values, cursor) = (summary.team_values(row), app.cursor(View::Ranks));
@@ -77,8 +81,8 @@ fn spread(spread: Spread<u32>) -> String {
 fn mark(app: &App, process: &ProcessSummary) -> Span<'static> {
     match process.state {
         State::Killed { .. } => Span::styled("killed", theme::ALARM),
-        State::Exited if app.picture.status.live => Span::styled("exited", theme::FAINT),
-        _ if app.picture.status.stale_hosts.contains(&process.identity.host) => {
+        State::Exited if app.data.status.live => Span::styled("exited", theme::FAINT),
+        _ if app.data.status.stale_hosts.contains(&process.identity.host) => {
             Span::styled("stale", theme::ALARM)
         }
         _ => Span::default(),

@@ -9,15 +9,16 @@ use crate::analysis::columns::thread_tag;
 use crate::analysis::{Amount, Metric};
 use crate::profile::Kind;
 use crate::text::{self, duration, or_unknown};
-use crate::viewer::app::{App, Node, View};
+use crate::viewer::app::{App, RowRef};
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
 const TAG: usize = 11;
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     let (summary, Some(row)) = (app.summary(), app.row()) else { return };
     detail::heading(canvas, &mut area, app, row);
-    if let Some(Node::Tree(index @ 1..)) = app.node() {
+    if let Some(RowRef::Tree(index @ 1..)) = app.row_ref() {
         let path = names::path(summary, index, usize::from(area.width).saturating_sub(7));
         canvas.put(area.cut_top(1), [vec![Span::styled(" under ", theme::FAINT)], path].concat());
     }

@@ -7,44 +7,46 @@ use ratatui::text::Span;
 use super::Canvas;
 use super::fit::Cut;
 use crate::text::{self, printable};
-use crate::viewer::app::{App, View};
-use crate::viewer::code::{Highlighted, Listing, Token};
+use crate::viewer::app::App;
+use crate::viewer::code::{Highlighted, SourceFile, Token};
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
-struct Shown<'a> {
+struct SourceExcerpt<'a> {
     app: &'a App,
     file: &'a str,
-    listing: &'a Listing,
-    /// The index of the line that this is all about.
+    source: &'a SourceFile,
+    /// The index of the marked line.
     focus: usize,
 }
 
-/// The few lines at the selected row.
+/// Draws the few lines around the selected row's line.
 pub fn around(canvas: &mut Canvas, mut area: Rect, app: &App) {
     if let Some(shown) = open(canvas, &mut area, app) {
         let first = shown.focus.saturating_sub(usize::from(area.height) / 4);
-        shown.draw(canvas, (first..shown.listing.lines.len()).zip(area.rows()).collect());
+        shown.draw(canvas, (first..shown.source.lines.len()).zip(area.rows()).collect());
     }
 }
 
-/// The whole file, to scroll in.
+/// Draws the whole file as a text that scrolls.
 pub fn whole(canvas: &mut Canvas, mut area: Rect, app: &App) {
     if let Some(shown) = open(canvas, &mut area, app) {
         let first = app
             .cursor(View::Source)
             .first
             .unwrap_or(shown.focus.saturating_sub(usize::from(area.height) / 3));
-        let lines = canvas.scroll(area, first, shown.listing.lines.len());
+        let lines = canvas.scroll(area, first, shown.source.lines.len());
         shown.draw(canvas, lines);
     }
 }
 
-/// Says what stands in the way, or takes a line off the area for a caveat.
-fn open<'a>(canvas: &mut Canvas, area: &mut Rect, app: &'a App) -> Option<Shown<'a>> {
+/// Finds the selected row's source, or draws why there is none. If the file may have changed since the build,
+/// a warning takes the area's first line.
+fn open<'a>(canvas: &mut Canvas, area: &mut Rect, app: &'a App) -> Option<SourceExcerpt<'a>> {
     let place = &app.row()?.place;
     let Some((file, line)) = app.source_line() else {
         let why = match () {
-            _ if app.picture.status.loading_names => "Names are loading…",
+            _ if app.data.status.loading_names => "Names are loading…",
             _ if place.function().is_some()
                 || app.summary().rows.iter().all(|row| row.place.file.is_none()) =>
             {
@@ -55,15 +57,15 @@ fn open<'a>(canvas: &mut Canvas, area: &mut Rect, app: &'a App) -> Option<Shown<
         canvas.note(*area, why, theme::FAINT);
         return None;
     };
-    let listing = match app.listings.get(file)?.as_ref()? {
-        Ok(listing) => listing,
+    let source = match app.source_files.get(file)?.as_ref()? {
+        Ok(source) => source,
         Err(error) => {
             canvas.note(*area, &printable(&format!("{error:#}")), theme::FAINT);
             return None;
         }
     };
-    let is_newer = place.built_unix_s.is_some_and(|built| listing.modified_unix_s > built);
-    if is_newer || line as usize > listing.lines.len() {
+    let is_newer = place.built_unix_s.is_some_and(|built| source.modified_unix_s > built);
+    if is_newer || line as usize > source.lines.len() {
         let name = text::location(Some(file), None).unwrap_or_default();
         let caveat = if is_newer { "is newer than the binary".into() } else { format!("has no line {line}") };
         canvas.put(
@@ -71,14 +73,15 @@ fn open<'a>(canvas: &mut Canvas, area: &mut Rect, app: &'a App) -> Option<Shown<
             Span::styled(format!(" {name} {caveat}: lines may have moved"), theme::NOTICE),
         );
     }
-    Some(Shown { app, file, listing, focus: (line as usize).saturating_sub(1) })
+    Some(SourceExcerpt { app, file, source, focus: (line as usize).saturating_sub(1) })
 }
 
-impl Shown<'_> {
+impl SourceExcerpt<'_> {
     fn draw(&self, canvas: &mut Canvas, lines: Vec<(usize, Rect)>) {
         let digits = lines.last().map_or(0, |(index, _)| (index + 1).to_string().len());
-        let indents = lines.iter().filter_map(|&(index, _)| indent(&self.listing.lines[index]));
-        // Only the pane is short of room. In the view, text that slid sideways while scrolling would distract.
+        let indents = lines.iter().filter_map(|&(index, _)| indent(&self.source.lines[index]));
+        // The narrow pane drops the lines' common indentation. The source view keeps it, or its text would slide
+        // sideways while scrolling.
         let margin = indents.min().filter(|_| self.app.view != View::Source).unwrap_or(0);
         for (index, area) in lines {
             let mut spans = Vec::new();
@@ -92,7 +95,7 @@ impl Shown<'_> {
                 if index == self.focus { ('▶', theme::ACCENT) } else { (' ', theme::FAINT) };
             spans.push(Span::styled(format!(" {:digits$}{marker} ", index + 1), style));
             let mut skip = margin;
-            spans.extend(self.listing.lines[index].iter().map(|(token, text)| {
+            spans.extend(self.source.lines[index].iter().map(|(token, text)| {
                 let blanks = skip.min(text.len() - text.trim_start_matches(' ').len());
                 skip = if blanks == text.len() { skip - blanks } else { 0 };
                 Span::styled(&text[blanks..], style_of(*token))
@@ -102,7 +105,7 @@ impl Shown<'_> {
     }
 }
 
-/// None for a blank line, and for a directive, which stands in the first column by custom.
+/// A line's indentation. None for a blank line and for a directive, which is usually not indented.
 fn indent(line: &Highlighted) -> Option<usize> {
     let code = line.iter().filter(|(token, _)| !matches!(token, Token::Directive | Token::Preprocessor));
     code.flat_map(|(_, text)| text.chars()).position(|character| character != ' ')

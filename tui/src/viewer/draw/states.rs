@@ -1,4 +1,4 @@
-//! A thread's states as a stacked bar. Related states share a colour, or without colours a letter.
+//! A thread's states as a stacked bar. Related states share a colour, and a letter for terminals without colour.
 
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
@@ -8,15 +8,15 @@ use crate::analysis::{Activity, States};
 use crate::viewer::theme::{self, Theme};
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Group {
+pub struct StateGroup {
     pub name: &'static str,
     letter: char,
     color: Color,
 }
 
-impl Group {
-    /// Work has capital letters and solid bars.
-    pub fn of(activity: Activity) -> Group {
+impl StateGroup {
+    /// Groups of useful work have capital letters, and are drawn as solid bars.
+    pub fn of(activity: Activity) -> StateGroup {
         use Activity::*;
         let (name, letter, color) = match activity {
             Serial => ("serial", 'S', theme::BLUE),
@@ -32,7 +32,7 @@ impl Group {
             _ if activity.is_barrier() => ("barrier", 'b', theme::ORANGE),
             _ => ("parallel", 'P', theme::GREEN),
         };
-        Group { name, letter, color }
+        StateGroup { name, letter, color }
     }
 
     pub fn style(self) -> Style {
@@ -58,6 +58,6 @@ pub fn name(activity: Activity) -> String {
 }
 
 pub fn bar(states: &States, theme: Theme, width: usize) -> Vec<Span<'static>> {
-    let part = |(activity, ns)| (ns, Group::of(activity).glyph(theme), Group::of(activity).style());
+    let part = |(activity, ns)| (ns, StateGroup::of(activity).glyph(theme), StateGroup::of(activity).style());
     bars::stacked(states.iter().map(part), states.sum_ns(|_| true), width)
 }

@@ -1,17 +1,19 @@
 //! Each thread's life as a stacked bar, where it is right now, and for how long it has been there.
 
 use omptop_shared::snapshot::State;
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::fit::Cut;
-use super::states::{self, Group};
+use super::states::{self, StateGroup};
 use super::{Canvas, bars, names};
 use crate::analysis::columns::thread_tag;
 use crate::analysis::{Activity, Summary, ThreadId, ThreadSummary};
 use crate::text::{self, duration};
-use crate::viewer::app::{App, View};
+use crate::viewer::app::App;
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
 /// The width of one entry among the selected thread's states.
 const ENTRY: usize = 26;
@@ -28,10 +30,11 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
         [tag, bar, work, now, time, line]
     };
     let titles = [" Thread", "States", " Work", "  Now", "   For", "In"];
-    for (area, title) in split(area.cut_top(1)).into_iter().zip(titles) {
+    let [titles_line, area] = Layout::vertical([Length(1), Fill(1)]).areas(area);
+    for (area, title) in split(titles_line).into_iter().zip(titles) {
         canvas.put(area, Span::styled(title, theme::STRONG));
     }
-    let legend_area = area.cut_bottom(1);
+    let [area, legend_area] = Layout::vertical([Fill(1), Length(1)]).areas(area);
     let visible = canvas.list(area, cursor, summary.thread_count());
     let first = visible.first().map_or(0, |&(index, _)| index);
     let mut groups = Vec::new();
@@ -42,7 +45,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
         let life_ns = thread.states.sum_ns(|_| true);
         let useful = text::percent(100.0 * bars::share(thread.states.sum_ns(Activity::is_useful), life_ns));
         canvas.put(work, Line::from(useful).right_aligned());
-        whereabouts(canvas, [now, time, place], summary, who, thread);
+        current_state(canvas, [now, time, place], summary, who, thread);
         if index == cursor.index {
             canvas.style(tag, theme::SELECTED);
             canvas.style(work.union(place), theme::SELECTED);
@@ -51,18 +54,19 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
         groups.extend(seen.map(|(activity, _)| activity));
     }
     groups.sort();
-    let mut legend: Vec<Group> = Vec::new();
-    for group in groups.into_iter().map(Group::of) {
+    let mut legend: Vec<StateGroup> = Vec::new();
+    for group in groups.into_iter().map(StateGroup::of) {
         if !legend.contains(&group) {
             legend.push(group);
         }
     }
     let theme = canvas.theme;
-    let entry = |group: Group| [group.swatch(theme), Span::styled(format!(" {} ", group.name), theme::FAINT)];
+    let entry =
+        |group: StateGroup| [group.swatch(theme), Span::styled(format!(" {} ", group.name), theme::FAINT)];
     canvas.put(legend_area, legend.into_iter().flat_map(entry).collect::<Vec<_>>());
 }
 
-fn whereabouts(
+fn current_state(
     canvas: &mut Canvas,
     [now, time, place]: [Rect; 3],
     summary: &Summary,
@@ -75,7 +79,7 @@ fn whereabouts(
         State::Exited => return canvas.put(now, Span::styled("  ended", theme::FAINT)),
         _ if thread.ended => return canvas.put(now, Span::styled("  ended", theme::FAINT)),
         State::Killed { .. } => ("killed".to_owned(), theme::ALARM),
-        State::Running => (states::name(activity), Group::of(activity).style()),
+        State::Running => (states::name(activity), StateGroup::of(activity).style()),
     };
     canvas.put(now, Span::styled(format!("  {state}"), style));
     canvas.put(time, format!("{:>6}", duration(thread.current_for_ns)));
@@ -100,7 +104,7 @@ fn selected(canvas: &mut Canvas, area: &mut Rect, summary: &Summary, who: Thread
     let entry = |&(activity, ns): &(Activity, u64)| {
         let share = text::percent(100.0 * bars::share(ns, life_ns));
         [
-            Group::of(activity).swatch(theme),
+            StateGroup::of(activity).swatch(theme),
             format!(" {:13}{:>6}{share:>4}", states::name(activity), duration(ns)).into(),
         ]
     };

@@ -5,8 +5,9 @@ use ratatui::text::{Line, Span};
 
 use super::Canvas;
 use super::fit::{self, Cut};
-use crate::viewer::app::{App, View};
+use crate::viewer::app::App;
 use crate::viewer::theme;
+use crate::viewer::view::View;
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     area.cut_top(1);

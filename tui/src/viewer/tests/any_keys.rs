@@ -10,7 +10,7 @@ use super::rig::{COLORFUL, Rig, click};
 use super::seeded;
 use crate::analysis::{Diff, Summary};
 use crate::profile::{Profile, generated};
-use crate::viewer::comparison::Comparison;
+use crate::viewer::app::Comparison;
 use crate::viewer::draw::{self, Canvas};
 use crate::viewer::keys;
 
@@ -88,7 +88,7 @@ proptest! {
         let diff = Diff::new(before, after);
         let mut comparison = Comparison::new(&diff);
         for event in events {
-            comparison.drawn = Canvas::paint(&mut Buffer::empty(area), COLORFUL, |canvas| draw::comparison(canvas, &comparison));
+            comparison.last_frame = Canvas::paint(&mut Buffer::empty(area), COLORFUL, |canvas| draw::comparison(canvas, &comparison));
             comparison.handle(&event);
             prop_assert!(comparison.index < comparison.lines.len().max(1));
         }

@@ -11,9 +11,9 @@ use super::rig::{COLORFUL, Rig, events, screen};
 use crate::analysis::{Diff, Summary};
 use crate::feed::JobInfo;
 use crate::profile::Kind;
-use crate::viewer::comparison::Comparison;
+use crate::viewer::app::Comparison;
+use crate::viewer::app::Picker;
 use crate::viewer::draw::{self, Canvas};
-use crate::viewer::picker::Picker;
 use crate::viewer::theme::{self, Theme};
 
 fn frame(paint: impl FnOnce(&mut Canvas)) -> String {

@@ -4,7 +4,7 @@ use super::model::{model, work};
 use crate::analysis::Summary;
 use crate::profile::Kind;
 use crate::viewer::app::History;
-use crate::viewer::feeder::Picture;
+use crate::viewer::poller::ViewData;
 
 #[test]
 fn merged_intervals_keep_their_place_and_their_mean() {
@@ -12,7 +12,7 @@ fn merged_intervals_keep_their_place_and_their_mean() {
     for second in 0..=1000 {
         let name = if second <= 250 || second > 500 && second % 2 == 0 { "radiation" } else { "clouds" };
         work(&mut profile, Kind::Parallel, name, 1000);
-        history.record(&Picture { summary: Summary::brief(&profile), ..Picture::default() });
+        history.record(&ViewData { summary: Summary::brief(&profile), ..ViewData::default() });
     }
     let summary = Summary::brief(&profile);
     let row = summary.rows.iter().find(|row| row.place.name == "radiation").unwrap();

@@ -4,8 +4,8 @@ mod any_keys;
 mod frames;
 mod history;
 mod model;
+mod navigation;
 mod rig;
-mod steering;
 
 use proptest::test_runner::{Config, RngSeed};
 

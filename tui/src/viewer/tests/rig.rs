@@ -1,4 +1,4 @@
-//! The draw loop without threads or a terminal: every request is answered at once from a profile.
+//! The event loop without threads or a terminal: every request is answered at once from a profile.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
@@ -11,7 +11,7 @@ use crate::feed::Status;
 use crate::profile::{Kind, Profile};
 use crate::viewer::app::{App, Effect};
 use crate::viewer::draw::{self, Canvas};
-use crate::viewer::feeder::{News, Picture};
+use crate::viewer::poller::{Update, ViewData};
 use crate::viewer::theme::Theme;
 use crate::viewer::{code, keys};
 
@@ -60,33 +60,33 @@ impl Rig {
         };
         let teams = summary.rows.iter().enumerate().filter(|(_, row)| row.place.kind == Kind::Parallel);
         let findings = teams.filter(|(_, row)| row.gain_ns() > 0).take(20).map(finding).collect();
-        let picture = Picture { findings, ..Picture::new(request, self.status.clone(), summary) };
-        self.app.receive(News::Picture(Box::new(picture)));
+        let data = ViewData { findings, ..ViewData::new(request, self.status.clone(), summary) };
+        self.app.receive(Update::ViewData(Box::new(data)));
         self.settle();
     }
 
     fn settle(&mut self) {
         self.draw();
-        if !self.app.is_served_by(&self.app.picture.request) {
+        if !self.app.is_satisfied_by(&self.app.data.request) {
             return self.refresh();
         }
         if let Some(file) = self.app.file_to_load() {
             let folder = tempfile::tempdir().unwrap();
             std::fs::write(folder.path().join("model.f90"), model::SOURCE).unwrap();
-            let listing = code::load(&file, &[folder.path().to_owned()]).map(|listing| code::Listing {
+            let source = code::load(&file, &[folder.path().to_owned()]).map(|source| code::SourceFile {
                 path: model::FILE.into(),
                 modified_unix_s: self.source_modified_unix_s,
-                ..listing
+                ..source
             });
-            self.app.receive(News::Listing(file, listing));
+            self.app.receive(Update::SourceFile(file, source));
             self.draw();
         }
     }
 
     pub fn draw(&mut self) {
         self.buffer.reset();
-        let drawn = Canvas::paint(&mut self.buffer, self.theme, |canvas| draw::app(canvas, &self.app));
-        self.app.remember(drawn);
+        let layout = Canvas::paint(&mut self.buffer, self.theme, |canvas| draw::app(canvas, &self.app));
+        self.app.set_last_frame(layout);
     }
 
     pub fn send(&mut self, event: &Event) -> &mut Rig {

@@ -4,8 +4,9 @@ use super::model::{FILE, model, work};
 use super::rig::Rig;
 use crate::feed::Window;
 use crate::profile::{Kind, Profile, generated};
-use crate::viewer::app::{Effect, View};
-use crate::viewer::feeder::Order;
+use crate::viewer::app::Effect;
+use crate::viewer::poller::FeedCommand;
+use crate::viewer::view::View;
 
 const RADIATION: &str = "parallel  model.f90:3";
 const SMOOTH: &str = "parallel  model.f90:140";
@@ -78,7 +79,7 @@ fn a_search_opens_folds_and_goes_round() {
 #[test]
 fn sorting_follows_the_column_and_the_metric() {
     let mut rig = Rig::usual();
-    let second = |rig: &mut Rig| rig.app.tree.lines[1].node.row(rig.app.summary()).place.name.clone();
+    let second = |rig: &mut Rig| rig.app.tree.lines[1].row_ref.row(rig.app.summary()).place.name.clone();
     assert_eq!(second(&mut rig), "physics");
     assert_eq!(second(rig.press("s")), "MPI_Allreduce");
     assert_eq!(second(rig.click("Max")), "physics");
@@ -119,7 +120,7 @@ fn one_rank_can_be_looked_at_alone() {
 }
 
 #[test]
-fn keys_give_orders_only_while_they_can_be_obeyed() {
+fn keys_send_commands_only_while_the_program_runs() {
     let mut rig = Rig::usual();
     rig.press("w")
         .shows("last 5 s")
@@ -128,8 +129,14 @@ fn keys_give_orders_only_while_they_can_be_obeyed() {
         .press("a p")
         .shows("PAUSED")
         .press("p S S");
-    let orders = [Order::Mark, Order::Sample(true), Order::Pause(true), Order::Pause(false), Order::Save];
-    assert_eq!(std::mem::take(&mut rig.effects), orders.map(Effect::Order));
+    let commands = [
+        FeedCommand::Mark,
+        FeedCommand::Sample(true),
+        FeedCommand::Pause(true),
+        FeedCommand::Pause(false),
+        FeedCommand::Save,
+    ];
+    assert_eq!(std::mem::take(&mut rig.effects), commands.map(Effect::Command));
     rig.status.live = false;
     rig.refresh();
     rig.press("M a p").shows("needs a running program").press("w");
@@ -137,12 +144,12 @@ fn keys_give_orders_only_while_they_can_be_obeyed() {
 }
 
 #[test]
-fn sampling_goes_on_and_off_behind_a_paused_picture() {
+fn sampling_goes_on_and_off_behind_a_paused_display() {
     let mut rig = Rig::usual();
     rig.press("p a").refresh();
     rig.shows("sampling  PAUSED").press("a").hides("sampling  PAUSED");
-    let orders = [Order::Pause(true), Order::Sample(true), Order::Sample(false)];
-    assert_eq!(rig.effects, orders.map(Effect::Order));
+    let commands = [FeedCommand::Pause(true), FeedCommand::Sample(true), FeedCommand::Sample(false)];
+    assert_eq!(rig.effects, commands.map(Effect::Command));
 }
 
 #[test]
@@ -169,7 +176,7 @@ fn a_large_job_is_asked_only_for_the_rows_near_the_screen() {
     rig.press("g + G");
     let detailed = rig.app.summary().rows.iter().filter(|row| row.cells.is_some()).count();
     assert!((10..40).contains(&detailed) && rig.app.row().unwrap().cells.is_some(), "{detailed}");
-    let asked = rig.app.picture.request.clone();
-    assert_eq!(rig.press("pgup").app.picture.request, asked);
-    assert_ne!(rig.press("g").app.picture.request, asked);
+    let asked = rig.app.data.request.clone();
+    assert_eq!(rig.press("pgup").app.data.request, asked);
+    assert_ne!(rig.press("g").app.data.request, asked);
 }

@@ -1,4 +1,4 @@
-//! The snapshot thread: reads a feed at intervals, and carries out the draw loop's orders.
+//! The thread that reads a feed at intervals, and carries out the event loop's commands.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use super::code::Listing;
+use super::code::SourceFile;
 use crate::analysis::{Efficiency, Finding, Summary};
 use crate::feed::{Feed, Request, Status};
 
-/// The interval starts short, so that a young program or a fresh mark fills in quickly, and doubles.
-const SHORTEST_INTERVAL: Duration = Duration::from_millis(125);
-const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
+/// The interval starts short, so that the numbers of a new program or mark appear quickly, and then doubles.
+const MIN_INTERVAL: Duration = Duration::from_millis(125);
+const MAX_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Order {
+pub enum FeedCommand {
     Show(Request),
     Pause(bool),
     Mark,
@@ -23,17 +23,17 @@ pub enum Order {
     Sample(bool),
 }
 
-pub enum News {
-    Picture(Box<Picture>),
-    /// A reading or an order failed, and a later one may not.
+pub enum Update {
+    ViewData(Box<ViewData>),
+    /// A reading or a command failed. A later one may still succeed.
     Failed(anyhow::Error),
     Saved(Result<PathBuf>),
-    Listing(String, Result<Listing>),
+    SourceFile(String, Result<SourceFile>),
 }
 
 /// One reading, ready to draw.
 #[derive(Clone, Debug, Default)]
-pub struct Picture {
+pub struct ViewData {
     pub request: Request,
     pub status: Status,
     pub summary: Summary,
@@ -41,15 +41,15 @@ pub struct Picture {
     pub efficiency: Efficiency,
 }
 
-impl Picture {
+impl ViewData {
     pub fn new(request: Request, status: Status, summary: Summary) -> Self {
         Self { request, status, findings: summary.findings(), efficiency: summary.efficiency(), summary }
     }
 }
 
-pub struct Feeder {
+pub struct Poller {
     feed: Box<dyn Feed>,
-    news: Sender<News>,
+    updates: Sender<Update>,
     request: Request,
     /// None until a reading has succeeded.
     status: Option<Status>,
@@ -58,29 +58,29 @@ pub struct Feeder {
     next_reading: Instant,
 }
 
-impl Feeder {
-    pub fn new(feed: Box<dyn Feed>, request: Request, news: Sender<News>) -> Self {
-        let (interval, next_reading) = (SHORTEST_INTERVAL, Instant::now());
-        Self { feed, news, request, status: None, paused: false, interval, next_reading }
+impl Poller {
+    pub fn new(feed: Box<dyn Feed>, request: Request, updates: Sender<Update>) -> Self {
+        let (interval, next_reading) = (MIN_INTERVAL, Instant::now());
+        Self { feed, updates, request, status: None, paused: false, interval, next_reading }
     }
 
-    /// Returns once the draw loop is gone and its last orders are done.
-    pub fn run(mut self, orders: &Receiver<Order>) {
+    /// Returns once the event loop has ended and its last commands are done.
+    pub fn run(mut self, commands: &Receiver<FeedCommand>) {
         loop {
             let first = match self.wants_readings() {
-                true => orders.recv_deadline(self.next_reading),
-                false => orders.recv().map_err(RecvTimeoutError::from),
+                true => commands.recv_deadline(self.next_reading),
+                false => commands.recv().map_err(RecvTimeoutError::from),
             };
             if first == Err(RecvTimeoutError::Disconnected) {
                 return;
             }
-            for order in first.into_iter().chain(orders.try_iter()) {
-                if let Err(error) = self.obey(order) {
-                    self.tell(News::Failed(error));
+            for command in first.into_iter().chain(commands.try_iter()) {
+                if let Err(error) = self.execute(command) {
+                    self.send_update(Update::Failed(error));
                 }
             }
             if let Err(error) = self.refresh() {
-                self.tell(News::Failed(error));
+                self.send_update(Update::Failed(error));
             }
         }
     }
@@ -89,22 +89,22 @@ impl Feeder {
         self.status.as_ref().is_none_or(|status| !self.paused && (status.live || status.loading_names))
     }
 
-    fn obey(&mut self, order: Order) -> Result<()> {
-        match order {
-            Order::Show(request) => self.request = request,
-            Order::Pause(paused) => self.paused = paused,
-            Order::Mark => {
-                self.interval = SHORTEST_INTERVAL;
+    fn execute(&mut self, command: FeedCommand) -> Result<()> {
+        match command {
+            FeedCommand::Show(request) => self.request = request,
+            FeedCommand::Pause(paused) => self.paused = paused,
+            FeedCommand::Mark => {
+                self.interval = MIN_INTERVAL;
                 if self.wants_readings() {
                     self.read()?;
                 }
                 self.feed.mark();
             }
-            Order::Save => {
+            FeedCommand::Save => {
                 let saved = self.feed.save();
-                self.tell(News::Saved(saved));
+                self.send_update(Update::Saved(saved));
             }
-            Order::Sample(on) => {
+            FeedCommand::Sample(on) => {
                 self.feed.set_sampling(on)?;
                 self.next_reading = Instant::now();
             }
@@ -118,7 +118,11 @@ impl Feeder {
         }
         if let Some(status) = self.status.clone() {
             let summary = self.feed.summarise(&self.request)?;
-            self.tell(News::Picture(Box::new(Picture::new(self.request.clone(), status, summary))));
+            self.send_update(Update::ViewData(Box::new(ViewData::new(
+                self.request.clone(),
+                status,
+                summary,
+            ))));
         }
         Ok(())
     }
@@ -127,16 +131,16 @@ impl Feeder {
         let started = Instant::now();
         let status = self.feed.read();
         if status.as_ref().is_ok_and(|status| status.loading_names) {
-            self.interval = SHORTEST_INTERVAL;
+            self.interval = MIN_INTERVAL;
         }
-        // A reading that takes longer than the interval is followed by a rest as long as itself.
+        // Rest at least as long as the reading took, so that a large job does not keep a CPU busy.
         self.next_reading = started + self.interval.max(2 * started.elapsed());
-        self.interval = LONGEST_INTERVAL.min(2 * self.interval);
+        self.interval = MAX_INTERVAL.min(2 * self.interval);
         self.status = Some(status?);
         Ok(())
     }
 
-    fn tell(&self, news: News) {
-        let _ = self.news.send(news);
+    fn send_update(&self, update: Update) {
+        let _ = self.updates.send(update);
     }
 }

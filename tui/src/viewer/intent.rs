@@ -1,0 +1,56 @@
+//! What a key or a click asks for. A click's meaning depends on what the last frame drew under it.
+
+use crossterm::event::{Event, MouseButton, MouseEventKind};
+use ratatui::layout::Rect;
+
+use super::keys::{self, Action, Motion};
+use crate::profile::RowId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    Action(Action),
+    /// Select this line of the view's list.
+    Line(usize),
+    /// Fold or unfold this line.
+    Fold(usize),
+    /// Select this row of the tree.
+    Row(RowId),
+    /// Sort by this column, or for None by the order of the source.
+    Column(Option<usize>),
+}
+
+/// Where a frame put things, which the keys and clicks that follow it need to know.
+#[derive(Clone, Debug, Default)]
+pub struct FrameLayout {
+    /// The first line of the view's list that is on screen.
+    pub first: Option<usize>,
+    /// How many lines of it fit.
+    pub page: usize,
+    /// What a click on each area asks for. Later areas lie above earlier ones.
+    pub click_areas: Vec<(Rect, Intent)>,
+}
+
+impl FrameLayout {
+    /// A click on the line that is already selected opens it, as the Enter key would.
+    pub fn interpret(&self, event: &Event, selected: usize) -> Option<Intent> {
+        let mouse = match event {
+            Event::Key(key) => return keys::action(*key).map(Intent::Action),
+            other => other.as_mouse_event()?,
+        };
+        let scroll = |lines| Some(Intent::Action(Action::Move(Motion::Lines(lines))));
+        match mouse.kind {
+            MouseEventKind::ScrollUp => scroll(-3),
+            MouseEventKind::ScrollDown => scroll(3),
+            MouseEventKind::Down(MouseButton::Right) => Some(Intent::Action(Action::Back)),
+            MouseEventKind::Down(MouseButton::Left) => {
+                let hit = self
+                    .click_areas
+                    .iter()
+                    .rfind(|(area, _)| area.contains((mouse.column, mouse.row).into()));
+                let (_, intent) = *hit?;
+                Some(if intent == Intent::Line(selected) { Intent::Action(Action::Enter) } else { intent })
+            }
+            _ => None,
+        }
+    }
+}
