@@ -177,11 +177,4 @@ impl Summary {
     pub fn findings(&self) -> Vec<Finding> {
         findings::all(self)
     }
-
-    /// Drops the per-thread values of all rows but these.
-    pub fn keep_detail(&mut self, rows: &HashSet<RowId>) {
-        for row in self.rows.iter_mut().chain(&mut self.flat).filter(|row| !rows.contains(&row.id)) {
-            row.cells = None;
-        }
-    }
 }

@@ -123,9 +123,8 @@ fn efficiencies_that_do_not_apply_are_unknown() {
 fn detail_is_kept_for_the_given_rows_alone() {
     let profile = rank(0, "parallel team 1 10 10\n region io 2 80");
     let wanted = HashSet::from([profile.rows[2].id]);
-    let mut summary = Summary::of(&profile);
-    summary.keep_detail(&wanted);
-    assert_eq!(summary, Summary::new(&profile, &Scope { detail: Some(wanted), ..Scope::default() }));
+    let summary = Summary::new(&profile, &Scope { detail: Some(wanted), ..Scope::default() });
+    assert_eq!(summary.rows[2], Summary::of(&profile).rows[2]);
     let teams = summary.rows.iter().map(|row| summary.team_values(row).map(|team| team.len()));
     assert_eq!(teams.collect::<Vec<_>>(), [None, None, Some(2)]);
 }
