@@ -1,5 +1,8 @@
 //! The viewer. Threads for input, readings and source files send updates to one loop, which updates an
 //! `App` and draws it. Drawing only reads the app.
+//!
+//! `app` holds the state, `draw` paints it, `console` owns the terminal, and `watch`, `picker` and `comparison`
+//! are the event loops of the three screens.
 
 mod app;
 mod code;

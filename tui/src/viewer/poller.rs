@@ -118,11 +118,8 @@ impl Poller {
         }
         if let Some(status) = self.status.clone() {
             let summary = self.feed.summarise(&self.request)?;
-            self.send_update(Update::ViewData(Box::new(ViewData::new(
-                self.request.clone(),
-                status,
-                summary,
-            ))));
+            let data = ViewData::new(self.request.clone(), status, summary);
+            self.send_update(Update::ViewData(Box::new(data)));
         }
         Ok(())
     }
