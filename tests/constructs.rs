@@ -211,8 +211,11 @@ fn cancellation_leaves_nothing_open() {
     on_both_runtimes(|lab, compiler| {
         let program = lab.build("constructs/cancel.c", compiler);
         let report = lab.profile_with(&program, &[], |run| run.arg(&program).env("OMP_CANCELLATION", "true"));
+        let (passed, seconds) = report.stdout.trim().split_once(' ').unwrap();
+        let region = report.one("parallel", "region");
+        assert_eq!((passed, region.visits()), ("0", 2));
+        near("region", total(region), 2.0 * seconds.parse::<f64>().unwrap());
         timely(busy(report.all("loop")[0]) < 0.08, "the cancelled loop stayed open");
-        near("region", total(report.one("parallel", "region")), 0.44);
         near("serial", state(&report, 0, "serial"), 0.2);
     });
 }

@@ -1,5 +1,9 @@
+/* Prints how many threads got past the cancelled barrier, and the region's seconds by its own clock. On a busy machine
+ * libomp's tasks can take any time. */
 #include "work.h"
 int main(void) {
+    _Atomic int passed = 0;
+    double start = omp_get_wtime();
 #pragma omp parallel num_threads(2) /* @region */
     {
 #pragma omp for schedule(dynamic) /* @loop */
@@ -21,8 +25,9 @@ int main(void) {
 #pragma omp cancel parallel
         }
 #pragma omp barrier /* @barrier */
-        work(1000);
+        passed++;
     }
+    printf("%d %f\n", passed, omp_get_wtime() - start);
     work(200);
     return 0;
 }
