@@ -12,6 +12,8 @@ fn summarise(profile: &Profile) -> Summary {
 /// Asks a summary everything that a view can.
 fn consult(summary: &Summary) -> String {
     let mut answers = format!("{:?}{:?}", summary.efficiency(), summary.findings());
+    // Debug output escapes control characters, so the texts that must be safe to print are also added as they are.
+    answers.extend(summary.findings().into_iter().map(|finding| finding.evidence));
     for row in summary.rows.iter().chain(&summary.flat) {
         let slowest =
             Metric::ALL.map(|metric| row.threads(metric).slowest.map(|who| summary.thread_name(who)));
