@@ -31,7 +31,8 @@ fn main() -> io::Result<()> {
     if env::var_os("CLIPPY_ARGS").is_some() {
         fs::write(&library, [])?;
     } else {
-        let shim = env::var_os("OMPTOP_AGENT_BUILD_DIR").map_or_else(|| out.join("agent"), PathBuf::from);
+        let shim = env::var_os("OMPTOP_AGENT_BUILD_DIR").filter(|chosen| !chosen.is_empty());
+        let shim = shim.map_or_else(|| out.join("agent"), PathBuf::from);
         write_shim(&shim, &agent, &shared)?;
         fs::copy(build(&shim, &agent)?, &library)?;
     }

@@ -17,44 +17,113 @@ pub fn host() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
-/// The rank that `mpirun` or `srun` gave this process. A batch script has a Slurm rank but is in no step.
+/// The rank that `mpirun` or `srun` gave this process.
 pub fn rank() -> Option<u32> {
-    let of_mpi = first_of(&["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID"]);
-    of_mpi.or_else(|| slurm_step().and(variable("SLURM_PROCID")))?.parse().ok()
+    Some(launch()?.rank)
 }
 
-/// The number of ranks that were launched together with this process.
+/// The number of ranks that were launched together with this process, if its launcher tells.
 pub fn ranks() -> Option<u32> {
-    let of_mpi = first_of(&["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"]);
-    of_mpi.or_else(|| slurm_step().and(variable("SLURM_STEP_NUM_TASKS")))?.parse().ok()
+    launch()?.ranks
 }
 
-/// The batch system's id of the job.
-pub fn batch_job() -> Option<String> {
-    first_of(&["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"])
-}
-
-/// Slurm gives its batch, external and interactive steps the highest numbers.
-fn slurm_step() -> Option<String> {
-    let step = variable("SLURM_STEP_ID")?.parse::<u32>().ok().filter(|&step| step < u32::MAX - 16)?;
-    Some(format!("slurm-{}.{step}", variable("SLURM_JOB_ID")?))
-}
-
-/// A name that all ranks of one `mpirun` or `srun` share. None in a process that is no rank.
+/// A name that all ranks of one `mpirun` or `srun` share, on every host. None in a process that is no rank.
 pub fn launch_id() -> Option<String> {
-    rank()?;
-    // Open MPI 4 derives its job number from a process id, and this key is random.
-    let named = first_of(&["OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE", "PALS_APID"]);
-    if is_under_hydra() && named.is_none() {
-        Some(hydra_id())
-    } else {
-        named.or_else(slurm_step).or_else(|| Some(hydra_id()))
+    Some(launch()?.id.unwrap_or_else(hydra_id))
+}
+
+/// Whether this process's launcher sends `SIGKILL` when another rank fails, with no time to save before it.
+pub fn may_be_killed_at_once() -> bool {
+    launch().is_some_and(|launch| launch.kills_at_once)
+}
+
+/// What one launcher says. A process also inherits the variables of those that started its launcher, and a mixture
+/// of the two would count `srun`'s daemons as the ranks of `mpirun`.
+struct Launch {
+    rank: u32,
+    ranks: Option<u32>,
+    id: Option<String>,
+    kills_at_once: bool,
+}
+
+impl Launch {
+    fn new(rank: &[&str], ranks: &[&str], id: Option<String>) -> Option<Launch> {
+        Some(Launch { rank: number(rank)?, ranks: number(ranks), id, kills_at_once: false })
     }
 }
 
-/// Whether the launcher of MPICH and its descendants, such as Intel MPI, started this process.
-pub fn is_under_hydra() -> bool {
-    first_of(&["PMI_RANK", "PMI_ID"]).is_some() && variable("MPI_LOCALRANKID").is_some()
+fn number(names: &[&str]) -> Option<u32> {
+    first_of(names)?.parse().ok()
+}
+
+/// An MPI library's own launcher runs inside a batch system's, so it comes first.
+fn launch() -> Option<Launch> {
+    [flux, open_mpi, hydra, mpirun_rsh, jsrun, srun, pals, any_pmi]
+        .into_iter()
+        .find_map(|launcher| launcher())
+}
+
+/// Flux itself may have been started by `mpirun`. It clears that one's PMI variables, so any that disagree with it
+/// come from a launcher inside its task.
+fn flux() -> Option<Launch> {
+    let id = first_of(&["FLUX_JOB_ID_PATH", "FLUX_JOB_ID"])?;
+    let flux = Launch::new(&["FLUX_TASK_RANK"], &["FLUX_JOB_SIZE"], Some(format!("flux-{id}")))?;
+    let of_open_mpi = variable("PMIX_RANK").and(number(&["OMPI_COMM_WORLD_SIZE"]));
+    [of_open_mpi, number(&["PMI_SIZE"])]
+        .iter()
+        .all(|&size| size.is_none() || size == flux.ranks)
+        .then_some(flux)
+}
+
+fn open_mpi() -> Option<Launch> {
+    // Open MPI 4 derives its job number from a process id, and this key is random.
+    let id = first_of(&["OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE"]);
+    let id = jsrun().and_then(|jsrun| jsrun.id).or(id).or_else(slurm_step);
+    // Version 5 sends `SIGTERM` first, and `SIGKILL` some milliseconds later.
+    let kills_at_once = variable("PRTE_LAUNCHED").is_some();
+    Some(Launch { kills_at_once, ..Launch::new(&["OMPI_COMM_WORLD_RANK"], &["OMPI_COMM_WORLD_SIZE"], id)? })
+}
+
+/// The launcher of MPICH and its descendants, such as Intel MPI.
+fn hydra() -> Option<Launch> {
+    first_of(&["MPI_LOCALRANKID", "I_MPI_HYDRA_UUID"])?;
+    let id = variable("I_MPI_HYDRA_UUID").map(|uuid| format!("hydra-{uuid}"));
+    Some(Launch { kills_at_once: true, ..Launch::new(&["PMI_RANK", "PMI_ID"], &["PMI_SIZE"], id)? })
+}
+
+/// MVAPICH's other launcher.
+fn mpirun_rsh() -> Option<Launch> {
+    Launch::new(&["PMI_ID"], &["MPIRUN_NPROCS"], Some(format!("mpirun_rsh-{}", variable("MPIRUN_ID")?)))
+}
+
+/// LSF's launcher. With the batch job's id, its namespace need only be unique in there.
+fn jsrun() -> Option<Launch> {
+    let id = format!("jsrun-{}.{}", variable("LSB_JOBID")?, variable("PMIX_NAMESPACE")?);
+    Launch::new(&["JSM_NAMESPACE_RANK"], &["JSM_NAMESPACE_SIZE"], Some(id))
+}
+
+/// Its PMI plugins repeat its own size and name, so others come from a launcher inside the step.
+fn srun() -> Option<Launch> {
+    let step = Launch::new(&["SLURM_PROCID"], &["SLURM_STEP_NUM_TASKS"], Some(slurm_step()?))?;
+    let is_own = number(&["PMI_SIZE"]).is_none_or(|size| Some(size) == step.ranks)
+        && variable("PMIX_NAMESPACE").is_none_or(|name| name.starts_with("slurm"));
+    is_own.then_some(step)
+}
+
+/// A batch script has a Slurm rank but is in no step. Batch, external and interactive steps have the highest numbers.
+fn slurm_step() -> Option<String> {
+    let step = number(&["SLURM_STEP_ID"]).filter(|&step| step < u32::MAX - 16)?;
+    Some(format!("slurm-{}.{step}", variable("SLURM_JOB_ID")?))
+}
+
+/// HPE's `mpiexec` and `aprun`.
+fn pals() -> Option<Launch> {
+    Launch::new(&["PALS_RANKID"], &["PMI_SIZE"], variable("PALS_APID"))
+}
+
+fn any_pmi() -> Option<Launch> {
+    let id = variable("PMIX_NAMESPACE").or_else(slurm_step);
+    Launch::new(&["PMIX_RANK", "PMI_RANK", "PMI_ID"], &["PMI_SIZE"], id)
 }
 
 /// MPICH's launcher names no job, but each of its proxies is told where the launcher listens.

@@ -1,5 +1,6 @@
 //! The segment that joins omptop's agent to its viewer: layout, writer, reader and launch handshake.
 
+pub mod batch;
 pub mod clock;
 pub mod control;
 pub mod discovery;
@@ -9,6 +10,7 @@ pub mod identity;
 pub mod job;
 mod kind;
 pub mod layout;
+pub mod loader;
 mod memory;
 mod named_enum;
 pub mod packed;

@@ -1,5 +1,8 @@
 //! Jobs on the two hosts of `with-hosts.sh`, which `tests/run.sh --cluster` runs these tests in.
 
+mod libraries;
+mod slurm;
+
 use std::fs;
 use std::process::Command;
 

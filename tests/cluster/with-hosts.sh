@@ -65,7 +65,7 @@ TaskPlugin=task/none
 TmpFS=/dev/shm
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-SchedulerParameters=batch_sched_delay=0
+SchedulerParameters=batch_sched_delay=0,bf_interval=1
 SlurmdParameters=config_overrides
 ReturnToService=2
 KillWait=5

@@ -12,6 +12,7 @@ mod lab;
 mod report;
 mod timing;
 
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -38,4 +39,10 @@ pub fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
         assert!(start.elapsed() < Duration::from_secs(30), "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(25));
     }
+}
+
+/// A folder that `tests/fetch.sh` fills. The tests that need one have `fetched` in their names.
+pub fn package(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/packages").join(name);
+    folder.canonicalize().expect("tests/fetch.sh installs it")
 }

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use rustix::fs::{Access, access};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -77,7 +77,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let line = CommandLine::parse();
+    let matches = without_empty_variables(CommandLine::command()).get_matches();
+    let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if !matches!(line.command, Some(Command::Run(_))) {
         allow_many_files();
     }
@@ -102,6 +103,20 @@ pub fn main() -> ExitCode {
         // 1 is an answer of `diff` and `doctor`.
         ExitCode::from(2)
     })
+}
+
+/// An empty variable counts as unset, as it does in the agent. Scripts pass on variables that way.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name| env::var(name).is_ok_and(|value| value.trim().is_empty());
+    command
+        .mut_args(|option| {
+            if option.get_env().map(ToOwned::to_owned).is_some_and(is_empty) {
+                option.env(None)
+            } else {
+                option
+            }
+        })
+        .mut_subcommands(without_empty_variables)
 }
 
 /// Each process, binary and relay takes a descriptor. A program under `run` must not inherit this.
@@ -136,5 +151,9 @@ fn find_program(name: &Path) -> Option<PathBuf> {
     }
     let path = env::var_os("PATH")?;
     let mut candidates = env::split_paths(&path).map(|folder| folder.join(name));
-    candidates.find(|path| path.is_file() && access(path, Access::EXEC_OK).is_ok())
+    candidates.find(|path| is_executable(path))
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.is_file() && access(path, Access::EXEC_OK).is_ok()
 }

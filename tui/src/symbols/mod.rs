@@ -22,7 +22,7 @@ use binary::Binary;
 pub use dwarf::tidy;
 use elf::Elf;
 pub use hint::Hint;
-pub use inspect::{Inspection, inspect};
+pub use inspect::{Inspection, has_lines, inspect};
 pub use names::{Name, Origin};
 
 /// What an address is, which decides how it is looked up.

@@ -1,22 +1,26 @@
 //! `omptop doctor`: what can be recorded here, and how to mend what cannot.
 
+mod libraries;
 mod machine;
+pub mod obstacles;
 pub mod probe;
 mod program;
 mod runtime;
 
-use std::path::PathBuf;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::{find_program, print};
+use self::obstacles::Program;
+use super::print;
 use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A program to examine; it is not run [default: examine the runtimes that are installed]
-    program: Option<PathBuf>,
+    /// A program to examine, or ld.so with its options and the program; it is not run [default: examine the runtimes that are installed]
+    #[arg(trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    program: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,10 +53,10 @@ impl Check {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let mut checks = match &arguments.program {
+    let mut checks = match arguments.program.last() {
         Some(name) => {
-            let path = find_program(name).filter(|path| path.is_file());
-            program::examine(&path.with_context(|| format!("there is no program {}", name.display()))?)
+            let program = Program::of(&arguments.program).filter(|program| program.path.is_file());
+            program::examine(&program.with_context(|| format!("there is no program {}", name.display()))?)
         }
         None => runtime::installed(),
     };

@@ -1,49 +1,34 @@
 //! Checks of one program's file and libraries.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
+use super::libraries::Libraries;
+use super::obstacles::{Obstacle, Program};
 use super::{Check, runtime};
-use crate::symbols::inspect;
+use crate::symbols::{has_lines, inspect};
 
-pub fn examine(program: &Path) -> Vec<Check> {
+pub fn examine(program: &Program) -> Vec<Check> {
     const SUBJECT: &str = "program";
-    let name = program.display();
-    let Ok(file) = inspect(program) else {
-        let found = format!("{name} is no 64-bit executable; what a script starts is recorded all the same");
+    let fault = |obstacle: Obstacle| Check::fault(SUBJECT, obstacle.found, obstacle.cure);
+    if let Some(obstacle) = program.keeps_agent_out() {
+        return vec![fault(obstacle)];
+    }
+    let name = program.path.display();
+    let Ok(file) = inspect(&program.path) else {
+        let found = format!("{name} is not compiled; what a script starts is recorded all the same");
         return vec![Check::note(SUBJECT, found, "name the compiled program or library to examine it")];
     };
-    if file.is_static {
-        return vec![Check::fault(
-            SUBJECT,
-            format!("{name} is statically linked, so nothing can be preloaded"),
-            "link it without -static",
-        )];
+    let mut checks = Vec::from_iter(program.obstacles().into_iter().map(fault));
+    if file.checks_races {
+        let found = format!("{name} has ThreadSanitizer, which needs the tool interface itself");
+        checks.push(Check::fault(SUBJECT, found, "build it without -fsanitize=thread"));
+    } else if file.is_tool {
+        let found = format!("{name} has an OMPT tool built in, and a runtime starts only one");
+        checks.push(Check::fault(SUBJECT, found, "link it without that tool"));
+    } else if checks.is_empty() {
+        checks.push(Check::good(SUBJECT, name.to_string()));
     }
-    let mut checks =
-        vec![if program.metadata().is_ok_and(|found| found.mode() & (libc::S_ISUID | libc::S_ISGID) != 0) {
-            Check::note(
-                SUBJECT,
-                format!("{name} sets its user or group, and then ignores LD_PRELOAD"),
-                "run a copy without that bit",
-            )
-        } else if file.checks_races {
-            Check::fault(
-                SUBJECT,
-                format!("{name} has ThreadSanitizer, which needs the tool interface itself"),
-                "build it without -fsanitize=thread",
-            )
-        } else if file.is_tool {
-            Check::fault(
-                SUBJECT,
-                format!("{name} has an OMPT tool built in, and a runtime starts only one"),
-                "link it without that tool",
-            )
-        } else {
-            Check::good(SUBJECT, name.to_string())
-        }];
-    checks.push(if file.has_lines {
+    checks.push(if has_lines(&program.path) {
         Check::good("debug info", "rows will have files and lines")
     } else {
         Check::note(
@@ -53,18 +38,17 @@ pub fn examine(program: &Path) -> Vec<Check> {
         )
     });
 
-    let libraries = libraries(program);
-    for (name, _) in libraries.iter().filter(|(_, path)| !path.is_absolute()) {
+    let libraries = Libraries::of(program, &file);
+    for name in &libraries.missing {
         checks.push(Check::fault(
             "libraries",
             format!("{name} is not found"),
             "add its folder to LD_LIBRARY_PATH",
         ));
     }
-    let libraries: Vec<&Path> =
-        libraries.iter().map(|(_, path)| path.as_path()).filter(|path| path.is_absolute()).collect();
+    let libraries = libraries.found;
     let runtimes: Vec<Check> = libraries.iter().flat_map(|library| runtime::examine(library)).collect();
-    if runtimes.is_empty() {
+    if runtimes.is_empty() && !file.holds_libgomp {
         let found = "none is linked dynamically, though a plugin or module may load one";
         checks.push(Check::note(
             "runtime",
@@ -97,17 +81,4 @@ fn other_library(library: &Path) -> Option<Check> {
             )
         }),
     }
-}
-
-/// Each library's name and file, which is not absolute if the loader finds none.
-fn libraries(program: &Path) -> Vec<(String, PathBuf)> {
-    let output = Command::new("ldd").arg("--").arg(program).env_remove("LD_PRELOAD").output();
-    let output =
-        output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-    let entries = output.lines().filter_map(|line| line.trim().split_once(" => "));
-    entries
-        .map(|(name, found)| {
-            (name.to_owned(), found.rsplit_once(" (").map_or(found, |(path, _)| path).into())
-        })
-        .collect()
 }

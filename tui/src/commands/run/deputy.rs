@@ -1,5 +1,5 @@
-//! When one rank fails, MPICH's launcher sends `SIGKILL` to the process groups of the others, with no warning.
-//! So under it each `omptop run` starts a copy of itself in another group, which saves the rank in its place.
+//! When one rank fails, some launchers send `SIGKILL` to the process groups of the others, with no time to save.
+//! So under them each `omptop run` starts a copy of itself in another group, which saves the rank in its place.
 
 use std::os::unix::process::CommandExt;
 use std::process::{self, Child, Command, Stdio};
@@ -18,7 +18,7 @@ pub struct Deputy(Child);
 impl Deputy {
     /// None where none is needed.
     pub fn appoint() -> Option<Deputy> {
-        let mut command = Command::new(env::current_exe().ok().filter(|_| job::is_under_hydra())?);
+        let mut command = Command::new(env::current_exe().ok().filter(|_| job::may_be_killed_at_once())?);
         command.args(env::args_os().skip(1)).env(LAUNCHER_VARIABLE, process::id().to_string());
         command.stdin(Stdio::piped()).process_group(0).spawn().ok().map(Deputy)
     }

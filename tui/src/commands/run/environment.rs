@@ -1,6 +1,6 @@
 //! The variables that bring the agent into a program and tell it what to do.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{self, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use omptop_shared::job;
 
-use crate::commands::{find_program, say};
+use crate::commands::doctor::obstacles::Program;
+use crate::commands::say;
 use crate::embedded;
-use crate::symbols::inspect;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Mode {
@@ -95,28 +95,16 @@ pub fn preload(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// `srun` and MPICH pass all variables to other hosts, but Open MPI through ssh does not. Its `-x` and
-/// `mca_base_env_list` each abort a job that uses the other, so they go into its daemons' command instead.
-pub fn forward_through_open_mpi(command: &mut Command) {
-    const LAUNCH_AGENT: &str = "OMPI_MCA_orte_launch_agent";
-    // The command is split at spaces, and may or may not pass through a shell.
-    let is_plain =
-        |word: &String| word.chars().all(|letter| letter.is_alphanumeric() || "_./:,=@+-".contains(letter));
-    let assign =
-        |(name, value): (&OsStr, Option<&OsStr>)| Some(format!("{}={}", name.to_str()?, value?.to_str()?));
-    let words: Option<Vec<String>> =
-        command.get_envs().map(|variable| assign(variable).filter(is_plain)).collect();
-    if let Some(words) = words.filter(|_| env::var_os(LAUNCH_AGENT).is_none()) {
-        command.env(LAUNCH_AGENT, format!("env {} orted", words.join(" ")));
-    }
+/// False for a program that would not start with the agent, or not in silence.
+pub fn can_preload(command: &[OsString]) -> bool {
+    Program::of(command)
+        .and_then(|program| program.keeps_agent_out())
+        .is_none_or(|obstacle| !obstacle.rejects_agent)
 }
 
-/// Why the program cannot be recorded, where its file shows it.
-pub fn obstacle(program: &OsStr) -> Option<String> {
-    inspect(&find_program(program.as_ref())?).ok().filter(|found| found.is_static).map(|_| {
-        format!(
-            "{} is statically linked, so the agent cannot be loaded into it; link it without -static to record it",
-            program.display()
-        )
-    })
+/// What will not be recorded of the programs that the command names, where their files show it.
+pub fn obstacles(command: &[OsString]) -> Vec<String> {
+    let programs = Program::of(command).into_iter().chain(Program::among_arguments(command));
+    let obstacles = programs.flat_map(|program| program.obstacles());
+    obstacles.map(|obstacle| format!("{}; to record it, {}", obstacle.found, obstacle.cure)).collect()
 }

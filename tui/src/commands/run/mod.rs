@@ -2,6 +2,7 @@
 
 mod deputy;
 mod environment;
+mod forwarding;
 mod output;
 mod recording;
 mod signals;
@@ -53,8 +54,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     let program = &arguments.command[0];
     let mut command = Command::new(program);
-    command.args(&arguments.command[1..]);
-    preload(&mut command)?;
+    if environment::can_preload(&arguments.command) {
+        preload(&mut command)?;
+    }
     arguments.settings.apply(&mut command)?;
     arguments.settings.start_log(arguments.force)?;
     sweep(&[]);
@@ -65,9 +67,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let _deputy = Deputy::appoint();
     command.env(JOB_VARIABLE, &recording.job_name);
     command.envs(Launcher::environment(handshake.server.as_deref(), recording.spool()));
-    environment::forward_through_open_mpi(&mut command);
-    let obstacle = environment::obstacle(program).filter(|_| recording.speaks_for_the_job());
-    obstacle.iter().for_each(say);
+    forwarding::complete(&mut command, &arguments.command[1..]);
+    let obstacles = recording.speaks_for_the_job().then(|| environment::obstacles(&arguments.command));
+    let obstacles = obstacles.unwrap_or_default();
+    obstacles.iter().for_each(say);
 
     let watch = match Watch::start(command, signals) {
         Ok(watch) => watch,
@@ -81,7 +84,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     super::allow_many_files();
     let status = watch.until_the_end(&mut recording, &handshake)?;
     drop(handshake);
-    recording.expects_events &= obstacle.is_none() && arguments.settings.records();
+    recording.expects_events &= obstacles.is_empty() && arguments.settings.records();
     recording.finish(!arguments.quiet);
     Ok(signals::end_like(status))
 }

@@ -5,6 +5,7 @@ mod hosts;
 mod link;
 pub mod relay;
 mod route;
+mod slurm;
 #[cfg(test)]
 mod tests;
 mod wire;
@@ -76,9 +77,12 @@ impl Jobs for RemoteJobs {
             ensure!(hosts.all.iter().any(|host| host.lost.is_none()), "no host can be reached:{troubles}");
             hosts.ask(&Ask::default(), Duration::from_secs(1), |_| true);
         }
-        let wanted =
-            |job: &&Candidate| self.routes.batch_job.is_none() || job.batch_job == self.routes.batch_job;
-        self.listed = join(hosts.all.iter().flat_map(|host| &host.jobs).filter(wanted));
+        let routes = &self.routes;
+        self.listed = join(hosts.all.iter().zip(&routes.routes).flat_map(|(host, route)| {
+            host.jobs
+                .iter()
+                .filter(move |job| routes.want(route, job.batch_job.as_deref().unwrap_or_default()))
+        }));
         Ok(self.listed.iter().map(|job| job.job.clone()).collect())
     }
 

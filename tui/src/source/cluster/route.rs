@@ -5,7 +5,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use omptop_shared::batch;
+
+use super::slurm;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(id = "cluster")]
@@ -36,7 +39,7 @@ pub struct Route {
 #[derive(Clone)]
 pub struct Routes {
     pub routes: Vec<Route>,
-    /// Other jobs on the hosts are left out.
+    /// Other jobs on the hosts are left out. None if the routes lead into the job's own allocations.
     pub batch_job: Option<String>,
 }
 
@@ -54,10 +57,7 @@ impl Options {
             return Ok(Some(Routes { routes, batch_job: self.job.clone() }));
         }
         let Some(job) = &self.job else { return Ok(None) };
-        let (job, hosts) = allocation(job)?;
-        let omptop = omptop()?;
-        let routes = hosts.into_iter().map(|host| by_slurm(&job, host, omptop.clone())).collect();
-        Ok(Some(Routes { routes, batch_job: Some(job) }))
+        Ok(Some(Routes { routes: slurm::routes(job, &omptop()?)?, batch_job: None }))
     }
 
     fn by_ssh(&self, host: &str, relay: &str) -> Result<Route> {
@@ -72,72 +72,23 @@ impl Options {
     }
 }
 
-/// Each node has a step of its own, so that losing one ends no other.
-fn by_slurm(job: &str, host: String, omptop: PathBuf) -> Route {
-    let fixed = "srun --overlap --nodes=1 --ntasks=1 --cpus-per-task=1 --cpu-bind=none --gres=none --mpi=none \
-                 --job-name=omptop --chdir=/ --quiet";
-    let mut words: Vec<OsString> = fixed.split_whitespace().map(OsString::from).collect();
-    words.extend([
-        format!("--jobid={job}").into(),
-        format!("--nodelist={host}").into(),
-        omptop.into(),
-        "relay".into(),
-    ]);
-    Route { host, words, slurm_job: Some(job.to_owned()) }
-}
-
 impl Route {
     pub fn command(&self) -> Command {
-        let mut command = without_slurm_settings(Command::new(&self.words[0]));
+        let mut command = slurm::command(&self.words[0]);
         command.args(&self.words[1..]);
         command
     }
 
-    /// A controller that does not answer says nothing about the job.
     pub fn is_over(&self) -> bool {
-        let Some(job) = &self.slurm_job else { return false };
-        match queue(job, "%T") {
-            Ok(state) => !["RUNNING", "SUSPENDED"].contains(&state.trim()),
-            Err(error) => error.to_string().contains("Invalid job id"),
-        }
+        self.slurm_job.as_deref().is_some_and(slurm::is_over)
     }
 }
 
-/// The job's own id, which an array's task does not show in its name, and its hosts.
-fn allocation(job: &str) -> Result<(String, Vec<String>)> {
-    let line = queue(job, "%A %T %N")?;
-    ensure!(line.lines().count() <= 1, "job {job} has several parts; name one, as in {job}_0");
-    match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [id, "RUNNING" | "SUSPENDED", nodes] => Ok((
-            id.to_owned(),
-            slurm("scontrol", &["show", "hostnames", nodes])?.lines().map(str::to_owned).collect(),
-        )),
-        [_, state, ..] => bail!("job {job} is {}, not running", state.to_lowercase()),
-        _ => bail!("job {job} has ended; open the profile that `omptop run` saved"),
+impl Routes {
+    /// Whether a job with these batch names, which `route` has found, is one that the user asked for.
+    pub(super) fn want(&self, route: &Route, names: &str) -> bool {
+        // The tasks of an array can share a host, and then each one's relay finds them all.
+        route.slurm_job.as_ref().is_none_or(|own| batch::has_id(names, own))
+            && self.batch_job.as_ref().is_none_or(|wanted| batch::is_part_of(names, wanted))
     }
-}
-
-fn queue(job: &str, format: &str) -> Result<String> {
-    slurm("squeue", &["--noheader", &format!("--jobs={job}"), "--format", format])
-}
-
-fn slurm(tool: &str, arguments: &[&str]) -> Result<String> {
-    let output = without_slurm_settings(Command::new(tool)).args(arguments).output();
-    let output = output
-        .with_context(|| format!("cannot run {tool}; without Slurm, name the job's hosts with --hosts"))?;
-    ensure!(output.status.success(), "{tool}: {}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-/// The shell may be in another allocation, or set defaults that would change the relay's step or its output.
-fn without_slurm_settings(mut command: Command) -> Command {
-    for (name, _) in env::vars_os() {
-        let starts =
-            |prefixes: &[&str]| prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix));
-        if starts(&["SLURM_", "SRUN_", "SQUEUE_"]) && !starts(&["SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT"])
-        {
-            command.env_remove(&name);
-        }
-    }
-    command
 }
