@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
@@ -16,6 +16,7 @@ pub struct Import {
 
 #[derive(Default)]
 pub struct Crate {
+    src: PathBuf,
     /// Each module that has a file, and whether it is a folder.
     pub modules: Vec<(ItemPath, bool)>,
     pub imports: Vec<Import>,
@@ -26,8 +27,8 @@ pub struct Crate {
 impl Crate {
     /// Reads `lib.rs` in `src`, and the modules that it declares.
     pub fn read(src: &Path) -> Crate {
-        let mut found = Crate::default();
-        found.read_file(src, &src.join("lib.rs"), &[]);
+        let mut found = Crate { src: src.to_owned(), ..Crate::default() };
+        found.read_file(&src.join("lib.rs"), &[]);
         let mut imports = std::mem::take(&mut found.imports);
         for import in &mut imports {
             import.to = found.behind_reexport(&import.to);
@@ -42,22 +43,28 @@ impl Crate {
         first_item.and_then(|item| self.aliases.get(item)).map_or_else(|| path.to_vec(), Clone::clone)
     }
 
-    fn read_file(&mut self, src: &Path, file: &Path, module: &[String]) {
+    fn read_file(&mut self, file: &Path, module: &[String]) {
         let text = fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
-        self.scan(src, text.parse().unwrap(), module);
+        self.scan(file, text.parse().unwrap(), module);
     }
 
-    fn read_module(&mut self, src: &Path, module: &[String]) {
-        let stem = src.join(module.join("/"));
-        let file = Some(stem.join("mod.rs")).filter(|file| file.exists());
+    /// Reads a module that `declared_in` declares, from each file that `path` attributes name, or its usual one.
+    fn read_module(&mut self, declared_in: &Path, module: &[String], paths: Vec<String>) {
+        let stem = self.src.join(module.join("/"));
         self.modules.push((module.to_vec(), stem.is_dir()));
-        self.read_file(src, &file.unwrap_or(stem.with_extension("rs")), module);
+        if paths.is_empty() {
+            let file = Some(stem.join("mod.rs")).filter(|file| file.exists());
+            self.read_file(&file.unwrap_or(stem.with_extension("rs")), module);
+        }
+        for path in paths {
+            self.read_file(&declared_in.with_file_name(path), module);
+        }
     }
 
     /// Works on tokens rather than a syntax tree, so that it also sees the paths inside macros.
-    fn scan(&mut self, src: &Path, stream: TokenStream, module: &[String]) {
+    fn scan(&mut self, file: &Path, stream: TokenStream, module: &[String]) {
         let tokens = Vec::from_iter(stream);
-        let mut rest = &tokens[..];
+        let (mut rest, mut paths) = (&tokens[..], Vec::new());
         while !rest.is_empty() {
             rest = match rest {
                 [hash, TokenTree::Group(attribute), item @ ..]
@@ -65,11 +72,15 @@ impl Crate {
                 {
                     after_item(item)
                 }
+                [hash, TokenTree::Group(attribute), rest @ ..] if is(hash, "#") => {
+                    paths.extend(path_in(attribute.stream()));
+                    rest
+                }
                 [keyword, TokenTree::Ident(name), body, rest @ ..] if is(keyword, "mod") => {
                     let child = [module, &[name.to_string()]].concat();
                     match body {
-                        TokenTree::Group(body) => self.scan(src, body.stream(), &child),
-                        _ => self.read_module(src, &child),
+                        TokenTree::Group(body) => self.scan(file, body.stream(), &child),
+                        _ => self.read_module(file, &child, std::mem::take(&mut paths)),
                     }
                     rest
                 }
@@ -80,7 +91,7 @@ impl Crate {
                     self.note_paths(rest, module, module.to_vec(), false)
                 }
                 [TokenTree::Group(group), rest @ ..] => {
-                    self.scan(src, group.stream(), module);
+                    self.scan(file, group.stream(), module);
                     rest
                 }
                 _ => &rest[1..],
@@ -135,6 +146,15 @@ impl Crate {
 
 fn is(token: &TokenTree, text: &str) -> bool {
     !matches!(token, TokenTree::Group(_)) && token.to_string() == text
+}
+
+/// The file that `path = "…"` names, also inside `cfg_attr`.
+fn path_in(attribute: TokenStream) -> Option<String> {
+    match &Vec::from_iter(attribute)[..] {
+        [.., key, _, TokenTree::Literal(file)] if is(key, "path") => Some(file.to_string().replace('"', "")),
+        [name, TokenTree::Group(inner)] if is(name, "cfg_attr") => path_in(inner.stream()),
+        _ => None,
+    }
 }
 
 /// Skips an item, which ends with a semicolon or a block.

@@ -149,6 +149,19 @@ fn an_upward_import_is_found_however_it_is_written() {
 }
 
 #[test]
+fn a_module_is_read_from_the_file_of_every_architecture() {
+    let root = r#"#[cfg_attr(a, path = "a.rs")] #[cfg_attr(b, path = "b.rs")] pub mod arch; mod high;"#;
+    let found = crate_of(&[
+        ("lib.rs", root),
+        ("a.rs", "use crate::high::A;"),
+        ("b.rs", "use crate::high::B;"),
+        ("high.rs", ""),
+    ]);
+    let faults = layer_faults(&found, &Layers { src: "", parent: &[], layers: &[&["arch"], &["high"]] });
+    assert_eq!(Vec::from_iter(faults), ["arch imports high::A", "arch imports high::B"]);
+}
+
+#[test]
 fn a_table_has_to_list_exactly_the_modules_that_exist() {
     let table = Layers { src: "", parent: &[], layers: &[&["gone"]] };
     let faults = layer_faults(&crate_of(&[("lib.rs", "mod new;"), ("new.rs", "")]), &table);
