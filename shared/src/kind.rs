@@ -48,6 +48,22 @@ impl Kind {
         matches!(self, Kind::Parallel | Kind::Teams)
     }
 
+    /// Whether such a node makes tasks or waits for them.
+    pub const fn is_tasking(self) -> bool {
+        matches!(self, Kind::Task | Kind::Taskloop | Kind::Taskgroup | Kind::Taskwait)
+    }
+
+    /// Whether such a node, if it recurs, may be folded into one above `ancestor`. Folding must not move a
+    /// thread's time into another state, or out of its team.
+    pub const fn folds_across(self, ancestor: Kind) -> bool {
+        match self {
+            Kind::Parallel => true,
+            Kind::Function => matches!(ancestor, Kind::Function),
+            Kind::Region => matches!(ancestor, Kind::Region),
+            _ => !ancestor.opens_team(),
+        }
+    }
+
     /// Whether a team shares the work of such a node and may close it with a barrier.
     pub const fn shares_work(self) -> bool {
         matches!(self, Kind::Loop | Kind::Sections | Kind::Single | Kind::Workshare)

@@ -1,6 +1,10 @@
 //! The call tree that all threads share. It follows the program's source, not the length of its run.
+//!
+//! Within a recursion each construct has one node, however many ways lead to it. Each further way is logged
+//! once, as a node that no thread enters. From those the reader decides where the recursion's rows belong.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use omptop_shared::Kind;
@@ -24,19 +28,33 @@ pub struct Tree {
     regions: usize,
     region_text_bytes: usize,
     functions: usize,
+    /// By the node at which each begins.
+    recursions: HashMap<u32, Recursion>,
+}
+
+/// A hash that is equal for nodes that may fold into each other.
+type Construct = u64;
+
+#[derive(Default)]
+struct Recursion {
+    members: HashMap<Construct, u32>,
+    /// From parent to child.
+    logged: HashSet<(Construct, Construct)>,
 }
 
 struct Stored {
     node: Arc<Node>,
     depth: usize,
+    construct: Construct,
     /// The entries of the functions that were running when the node was first entered.
     callers: Arc<[usize]>,
 }
 
 impl Tree {
     pub fn new() -> Tree {
-        let root = Stored { node: Arc::new(Node::root()), depth: 0, callers: Arc::default() };
-        Tree { nodes: vec![root], indices: HashMap::new(), regions: 0, region_text_bytes: 0, functions: 0 }
+        let root = Stored { node: Arc::new(Node::root()), depth: 0, construct: 0, callers: Arc::default() };
+        let (indices, recursions) = Default::default();
+        Tree { nodes: vec![root], indices, regions: 0, region_text_bytes: 0, functions: 0, recursions }
     }
 
     pub fn get(&self, index: u32) -> Option<&Node> {
@@ -56,27 +74,66 @@ impl Tree {
         }
     }
 
-    /// The ancestor that `node` would repeat, if any.
-    pub fn recursion(&self, node: &Node) -> Option<u32> {
-        let ancestors = std::iter::successors(Some(node.parent), |&index| {
-            (index != ROOT).then(|| self.nodes[index as usize].node.parent)
-        });
-        let mut reachable = ancestors
-            .map(|index| (index, &self.nodes[index as usize].node))
-            .take_while(|(_, above)| folds_across(node.kind, above.kind));
-        reachable.find(|(_, above)| is_same_construct(node, above)).map(|(index, _)| index)
-    }
-
     /// None if a limit leaves no room for it.
     pub fn find_or_add(&mut self, writer: &Writer, node: Node) -> Option<u32> {
-        if let Some(known) = self.indices.get(&node).copied().or_else(|| self.recursion(&node)) {
+        if let Some(&known) = self.indices.get(&node) {
             return Some(known);
         }
-        let depth = self.nodes[node.parent as usize].depth + 1;
-        if let Some(limit) = self.limit_for(&node, depth) {
-            writer.reached(limit);
-            return None;
+        let ancestors = self.ancestry(node.parent);
+        let construct = self.construct_of(&node, &ancestors);
+        let Some((start, cycle)) = self.cycle(construct, &ancestors) else {
+            if let Some(limit) = self.limit_for(&node) {
+                writer.reached(limit);
+                return None;
+            }
+            let index = self.add(writer, node, construct)?;
+            self.indices.insert(Arc::clone(&self.nodes[index as usize].node), index);
+            return Some(index);
+        };
+
+        let recursion = self.recursions.entry(start).or_default();
+        for &index in cycle {
+            recursion.members.entry(self.nodes[index as usize].construct).or_insert(index);
         }
+        // An ancestor comes first, so that a task which splits itself stays in its node.
+        let repeated = cycle.iter().copied().find(|&index| self.nodes[index as usize].construct == construct);
+        let member = repeated.unwrap_or(recursion.members[&construct]);
+        let is_new_way = recursion.logged.insert((self.nodes[node.parent as usize].construct, construct));
+        if is_new_way && self.limit_for(&node).is_none() {
+            self.add(writer, node, construct);
+        }
+        Some(member)
+    }
+
+    /// From the node up to the root, which is left out.
+    fn ancestry(&self, index: u32) -> Vec<u32> {
+        let upwards =
+            std::iter::successors(Some(index), |&index| Some(self.nodes[index as usize].node.parent));
+        upwards.take_while(|&index| index != ROOT).collect()
+    }
+
+    fn construct_of(&self, node: &Node, ancestors: &[u32]) -> Construct {
+        let mut ancestors = ancestors.iter().map(|&index| &self.nodes[index as usize]);
+        let boundary = ancestors.find(|above| !node.kind.folds_across(above.node.kind));
+        let site = node.site.filter(|_| node.outlined.is_none() && node.source.is_none());
+        let place = (node.kind, &node.name, node.outlined, &node.source, site);
+        foldhash::quality::FixedState::default().hash_one((place, boundary.map(|above| above.construct)))
+    }
+
+    /// Where the outermost recursion that `construct` would continue begins, and the ancestors inside it.
+    fn cycle<'a>(&self, construct: Construct, ancestors: &'a [u32]) -> Option<(u32, &'a [u32])> {
+        ancestors.iter().enumerate().rev().find_map(|(position, &index)| {
+            let Stored { node, construct: above, .. } = &self.nodes[index as usize];
+            // Sibling tasks call each other in every order, so they share one recursion.
+            let start = if node.kind.is_tasking() { node.parent } else { index };
+            let has_both =
+                |known: &Recursion| [above, &construct].iter().all(|at| known.members.contains_key(at));
+            let closes = *above == construct || self.recursions.get(&start).is_some_and(has_both);
+            closes.then(|| (start, &ancestors[..=position]))
+        })
+    }
+
+    fn add(&mut self, writer: &Writer, node: Node, construct: Construct) -> Option<u32> {
         if !writer.append(&Entry::Node(node.clone())) {
             return None;
         }
@@ -88,13 +145,13 @@ impl Tree {
             Kind::Function => self.functions += 1,
             _ => {}
         }
-        let (index, node) = (self.nodes.len() as u32, Arc::new(node));
-        self.indices.insert(Arc::clone(&node), index);
-        self.nodes.push(Stored { node, depth, callers: Arc::default() });
-        Some(index)
+        let depth = self.nodes[node.parent as usize].depth + 1;
+        self.nodes.push(Stored { node: Arc::new(node), depth, construct, callers: Arc::default() });
+        Some(self.nodes.len() as u32 - 1)
     }
 
-    fn limit_for(&self, node: &Node, depth: usize) -> Option<Limit> {
+    fn limit_for(&self, node: &Node) -> Option<Limit> {
+        let depth = self.nodes[node.parent as usize].depth + 1;
         let text_bytes = self.region_text_bytes + node.name.len();
         match node.kind {
             Kind::Region if depth > MAX_REGION_DEPTH => Some(Limit::Nesting),
@@ -109,20 +166,4 @@ impl Tree {
             _ => None,
         }
     }
-}
-
-/// Folding must not move a thread's time into another state, or out of its team.
-fn folds_across(kind: Kind, ancestor: Kind) -> bool {
-    match kind {
-        Kind::Parallel => true,
-        Kind::Function => ancestor == Kind::Function,
-        Kind::Region => ancestor == Kind::Region,
-        _ => !ancestor.opens_team(),
-    }
-}
-
-fn is_same_construct(a: &Node, b: &Node) -> bool {
-    let is_identified_without_site = a.outlined.is_some() || a.source.is_some();
-    (a.kind, &a.name, a.outlined, &a.source) == (b.kind, &b.name, b.outlined, &b.source)
-        && (is_identified_without_site || a.site == b.site)
 }

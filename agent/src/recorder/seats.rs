@@ -130,8 +130,7 @@ impl Recorder {
     pub(super) fn new_child(&mut self, key: u64, site: Site, path: &[Frame]) -> Seat {
         self.add_child(key, |recorder| {
             let node = recorder.describe(site)?;
-            let recursion = recorder.process.catalog().tree.recursion(&node);
-            recursion.or_else(|| recorder.add_node(Node { parent: recorder.add_path(path), ..node }))
+            recorder.add_node(Node { parent: recorder.add_path(path), ..node })
         })
     }
 
