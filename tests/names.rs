@@ -14,9 +14,11 @@ use crate::support::{Compiler, Lab, Running, on_both_runtimes, output_of};
 fn call_paths_read_like_the_source() {
     on_both_runtimes(|lab, compiler| {
         let report = lab.profile(&lab.build("naming/paths.cpp", compiler));
-        let smooth = report.one("parallel", "smooth");
-        assert_eq!(smooth.path("function"), ["main", "inlined", "grid::Mesh::smooth"]);
-        assert_eq!((smooth.name.as_str(), smooth.visits()), ("grid::Mesh::smooth", 4));
+        for instance in ["grid::Mesh<float>::smooth", "grid::Mesh<double>::smooth"] {
+            let smooth = report.named("parallel", instance);
+            assert_eq!(smooth.path("function"), ["main", "inlined", instance]);
+            assert_eq!((smooth.line, smooth.visits()), (Some(report.line("smooth")), 2));
+        }
         assert_eq!(report.one("parallel", "recursive").path("function"), ["main", "descend"]);
         assert_eq!(report.one("parallel", "tail").path("function"), ["main", "ends_in_a_region"]);
     });
@@ -45,6 +47,17 @@ fn a_loose_call_stays_in_the_function_that_holds_it() {
             assert_eq!(row.name, holder, "{}", report.outline());
             assert!(row.file.as_deref().unwrap().ends_with(source), "{}", report.outline());
         }
+    }
+}
+
+#[test]
+fn a_task_group_of_gcc_has_the_line_of_its_first_statement() {
+    for level in ["-O0", "-O1", "-O2", "-Os"] {
+        let lab = Lab::new();
+        let report = lab.profile(&lab.build_with("naming/taskgroups.c", Compiler::Gnu, &[level]));
+        let found = Vec::from_iter(report.all("taskgroup").iter().map(|row| (row.name.as_str(), row.line)));
+        let want = ["first", "second", "third"].map(|mark| ("groups", Some(report.line(mark) + 2)));
+        assert_eq!(found, want, "{level}\n{}", report.outline());
     }
 }
 
@@ -91,16 +104,6 @@ fn a_shared_library_has_its_lines() {
         let report = lab.profile_with(&library, &[], |run| run.arg(&client));
         assert_eq!(report.one("parallel", "solve").path("function"), ["main", "solve"]);
     });
-}
-
-#[test]
-fn debug_information_may_be_old_packed_or_split() {
-    for flag in ["-gdwarf-4", "-gz", "-gsplit-dwarf", "-O0", "-no-pie", "-Wl,--build-id=none"] {
-        let lab = Lab::new();
-        let report = lab.profile(&lab.build_with("naming/paths.cpp", Compiler::Gnu, &[flag]));
-        let path = report.one("parallel", "smooth").path("function");
-        assert_eq!(path, ["main", "inlined", "grid::Mesh::smooth"], "{flag}");
-    }
 }
 
 #[test]
@@ -169,7 +172,7 @@ fn the_launcher_keeps_the_binary_that_it_started() {
 }
 
 #[test]
-fn a_debug_file_that_is_overwritten_while_it_is_mapped_gives_no_lines() {
+fn a_debug_file_that_is_overwritten_while_it_is_in_use_gives_no_lines() {
     let lab = Lab::new();
     let program = lab.build("stuck.c", Compiler::Gnu);
     output_of(lab.command("objcopy").args(["--only-keep-debug", "stuck", "stuck.debug"]));

@@ -11,6 +11,7 @@ packages=(
     openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py
     cmake pkg-config libtrilinos-kokkos-dev python3-pip
     binutils bsdutils mount procps util-linux musl-tools
+    dwz lld-19 xz-utils
 )
 [[ $(uname -m) != x86_64 ]] || packages+=(gcc-multilib)
 cluster_packages=(slurmctld slurmd slurm-client munge openssh-server openssh-client iproute2 hostname)

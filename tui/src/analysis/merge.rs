@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::row::hottest;
 use super::team::Span;
 use super::{RowSummary, Summary, ThreadId, outline};
+use crate::profile::function_names::tell_namesakes_apart;
 
 impl Summary {
     /// The summary of the parts' processes together, as if it were made from one profile of them all.
@@ -42,6 +43,7 @@ impl Summary {
                 cells.sort_by_key(|cell| cell.who);
             }
         }
+        tell_namesakes_apart(merged.rows.iter_mut().map(|row| &mut row.place));
         outline::sort(&mut merged.rows);
         outline::link(&mut merged.rows);
         outline::finish(&mut merged);

@@ -59,18 +59,43 @@ impl Cell {
 impl RowId {
     /// The id of the row for `place` under this row. The root's id is the default.
     pub fn child(self, place: &Place) -> RowId {
-        // Saved profiles hold these ids, so this is FNV-1a, which no compiler release changes.
-        let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
-        let (mut numbers, mut texts) = ([self.0, place.kind as u64, 0, 0], [place.name.as_str(), "", ""]);
         // A function or named region is the same one wherever it is entered.
-        if !matches!(place.kind, Kind::Function | Kind::Region) {
-            (numbers[2], numbers[3]) = (place.line.unwrap_or(0).into(), place.discriminator);
-            (texts[1], texts[2]) = (&place.detail, place.file_name().unwrap_or(""));
-        }
-        let text_bytes = texts.into_iter().flat_map(|text| text.bytes().chain([0xff]));
-        for byte in numbers.into_iter().flat_map(u64::to_le_bytes).chain(text_bytes) {
-            hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        }
-        RowId(hash)
+        let is_placed = !matches!(place.kind, Kind::Function | Kind::Region);
+        let (line, detail, file) = match is_placed {
+            true => (place.line.unwrap_or(0), place.detail.as_str(), place.file_name().unwrap_or("")),
+            false => (0, "", ""),
+        };
+        // A function's id stands in for its name, which grows when a namesake appears.
+        let (name, detail) = match place.function_id() {
+            None => (place.name.as_str(), detail),
+            Some(_) if place.kind == Kind::Mpi => (place.name.as_str(), ""),
+            Some(_) => ("", detail),
+        };
+        let numbers = [self.0, place.kind as u64, line.into(), place.discriminator];
+        let hash = numbers.into_iter().fold(Fnv::default(), Fnv::number);
+        RowId([name, detail, file].into_iter().fold(hash, Fnv::text).0)
+    }
+}
+
+/// FNV-1a. Saved profiles hold these hashes, and no compiler release changes this one.
+pub(super) struct Fnv(pub u64);
+
+impl Default for Fnv {
+    fn default() -> Fnv {
+        Fnv(0xcbf2_9ce4_8422_2325)
+    }
+}
+
+impl Fnv {
+    pub fn number(self, number: u64) -> Fnv {
+        self.bytes(&number.to_le_bytes())
+    }
+
+    pub fn text(self, text: &str) -> Fnv {
+        self.bytes(text.as_bytes()).bytes(&[0xff])
+    }
+
+    fn bytes(self, bytes: &[u8]) -> Fnv {
+        Fnv(bytes.iter().fold(self.0, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::function_names::tell_namesakes_apart;
 use super::{Cell, Profile, Row};
 
 impl Profile {
@@ -44,6 +45,7 @@ impl Profile {
         for row in &mut merged.rows {
             row.cells.sort_by_key(Cell::who);
         }
+        tell_namesakes_apart(merged.rows.iter_mut().map(|row| &mut row.place));
         merged
     }
 

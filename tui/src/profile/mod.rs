@@ -5,6 +5,7 @@ pub(crate) mod arbitrary;
 mod check;
 mod encoding;
 pub mod file;
+pub mod function_names;
 pub mod generated;
 mod identity;
 mod merge;
@@ -80,15 +81,16 @@ pub struct Row {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub kind: Kind,
-    /// The program's, bare function's, region's or MPI call's name. For a construct, the function that
+    /// The program's, function's, region's or MPI call's name. For a construct, the function that
     /// holds it, or `module+0xoffset` without symbols.
     pub name: String,
     /// A loop's schedule (`static`, `dynamic`, `guided`, `runtime`), a transfer's direction and device,
-    /// the function that makes an MPI call, or empty.
+    /// the function that makes an MPI call, a function's full name, or empty.
     pub detail: String,
     pub file: Option<String>,
     pub line: Option<u32>,
-    /// Tells apart constructs that agree in all of the above, such as two on one line. Usually 0.
+    /// The upper half is the `FunctionId` of the function that the row is or lies in, or 0. The lower half
+    /// tells apart constructs on one line.
     pub discriminator: u64,
     /// When the binary that holds this place was last changed, to notice a newer source file.
     pub built_unix_s: Option<u64>,

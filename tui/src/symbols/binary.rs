@@ -1,11 +1,14 @@
 //! One module's names and lines, taken only from files that match what the process had loaded.
 
+use std::rc::Rc;
+
 use anyhow::{Result, ensure};
 use omptop_shared::snapshot::Module;
 
-use super::dwarf::Dwarf;
-use super::elf::Symbol;
-use super::{Elf, Hint, Location, Name, Probe, debug_file};
+use super::dwarf::{Dwarf, EntryLines};
+use super::functions::Functions;
+use super::names::Symbol;
+use super::{Elf, Hint, Location, Probe, debug_file};
 
 pub struct Binary {
     module: Module,
@@ -14,7 +17,7 @@ pub struct Binary {
 }
 
 struct Tables {
-    functions: Vec<Symbol>,
+    functions: Functions,
     dwarf: Option<Dwarf>,
     hint: Hint,
     separate: Option<Elf>,
@@ -41,20 +44,22 @@ impl Tables {
     fn locate(&self, module: &Module, probe: Probe) -> Location {
         let mut location = Location::unnamed(module, probe);
         let address = match probe {
-            Probe::Return(address) => address.saturating_sub(1),
+            Probe::Return(address) | Probe::Taskgroup(address) => address.saturating_sub(1),
             Probe::Outlined(address) | Probe::Instruction(address) => address,
         };
-        let symbol = self.function_at(address).map(|function| function.name.as_str());
-        location.frames[0].function = symbol.map(|symbol| Name::of(symbol, &Default::default()));
+        let symbol = self.functions.at(address).map(|function| function.name.as_str());
+        location.frames[0].function = self.functions.name_at(address, &super::file_name(module));
 
         if let Some(dwarf) = &self.dwarf {
             // Damaged debug information leaves the symbol.
             dwarf.describe(address, symbol, &mut location).ok();
             match probe {
                 Probe::Return(_) => drop(dwarf.place_call(address, symbol, &mut location)),
+                Probe::Taskgroup(_) => drop(dwarf.place_taskgroup(address, symbol, &mut location)),
                 Probe::Outlined(_) => self.move_to_pragma(dwarf, address, &mut location),
                 Probe::Instruction(_) => {}
             }
+            self.place_lambda(dwarf, address, &mut location);
         }
         if location.innermost().file.is_none() {
             location.hint = Some(self.hint.clone());
@@ -62,7 +67,7 @@ impl Tables {
         location
     }
 
-    /// Whether the file that they are mapped from has not been overwritten.
+    /// Whether the file that they are read from has not been overwritten.
     fn are_current(&self, file: &Result<Elf>) -> bool {
         modified(self.separate.as_ref().or(file.as_ref().ok())) == self.modified
     }
@@ -82,40 +87,44 @@ impl Tables {
             _ => debug_file::by_build_id(&module.build_id).or_else(|| debug_file::by_link(file?)),
         };
         let best = separate.as_ref().or(file);
-        let functions = |elf: &Elf| elf.functions().ok().filter(|functions| !functions.is_empty());
         Tables {
             modified: modified(separate.as_ref().or(opened.as_ref().ok())),
-            functions: separate.iter().chain(file).find_map(functions).unwrap_or_default(),
-            dwarf: best.filter(|elf| elf.has_lines()).and_then(|elf| Dwarf::load(elf).ok()),
+            functions: Functions::of(separate.iter().chain(file)),
+            dwarf: best.filter(|elf| elf.has_lines()).and_then(|elf| Dwarf::load(elf, &module.path).ok()),
             hint,
             separate,
         }
     }
 
-    fn function_at(&self, address: u64) -> Option<&Symbol> {
-        let after = self.functions.partition_point(|function| function.address <= address);
-        self.functions[..after].last().filter(|function| address - function.address < function.size)
+    fn entry_lines(&self, dwarf: &Dwarf, entry: u64) -> Option<Rc<EntryLines>> {
+        dwarf.entry_lines(entry, |address| address == entry || self.functions.is_entry(address)).ok()
     }
 
     /// The first line-table row at an outlined function's entry is its pragma; later ones are its body.
     fn move_to_pragma(&self, dwarf: &Dwarf, entry: u64, location: &mut Location) {
         location.frames.truncate(1);
-        let is_entry = |address| self.functions.binary_search_by_key(&address, |at| at.address).is_ok();
-        let Ok(entries) = dwarf.entry_lines(entry, |address| address == entry || is_entry(address)) else {
-            return;
-        };
+        let Some(entries) = self.entry_lines(dwarf, entry) else { return };
         let Some(pragma) = entries.get(&entry) else { return };
         (location.frames[0].file, location.frames[0].line) = (Some(pragma.0.clone()), Some(pragma.1));
 
-        // One macro can hold several constructs. Instances of a template differ in their symbols' stems.
-        let stem = |address| {
-            let symbol = &self.function_at(address)?.name;
-            let outlined = Name::of(symbol, &Default::default()).is_outlined;
-            symbol.split('.').next().filter(|_| outlined && !symbol.contains("_debug__"))
+        // One macro can hold several constructs. Instances of a template differ in their symbols.
+        let holder = |address| {
+            let name = &self.functions.at(address)?.name;
+            let symbol = Symbol::parse(name);
+            Some(symbol.function).filter(|_| symbol.is_outlined && !name.contains("_debug__"))
         };
-        let twins =
-            entries.range(..entry).filter(|&(&other, line)| line == pragma && stem(other) == stem(entry));
-        location.twin = twins.count() as u64;
+        let earlier =
+            entries.range(..entry).filter(|&(&other, line)| line == pragma && holder(other) == holder(entry));
+        location.ordinal = earlier.count() as u32;
+    }
+
+    /// Where DWARF has no types, a lambda is placed by the line of its entry.
+    fn place_lambda(&self, dwarf: &Dwarf, address: u64, location: &mut Location) -> Option<()> {
+        let name = location.frames[0].function.as_mut().filter(|name| name.is_unplaced_lambda())?;
+        let entry = self.functions.at(address)?.address;
+        let (file, line) = self.entry_lines(dwarf, entry)?.get(&entry)?.clone();
+        name.place_lambda(&file, line);
+        Some(())
     }
 }
 

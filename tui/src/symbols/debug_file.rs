@@ -1,7 +1,8 @@
 //! Finds debug information that was split off a binary, in the places where GDB looks.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::File;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -29,8 +30,19 @@ pub fn by_link(binary: &Elf) -> Option<Elf> {
     let mirrored = Path::new(SYSTEM_FOLDER).join(folder.strip_prefix("/").unwrap_or(folder));
     [folder.to_owned(), folder.join(".debug"), mirrored].iter().find_map(|folder| {
         let candidate = Elf::open(&folder.join(&name)).ok()?;
-        (crc32fast::hash(&fs::read(&candidate.path).ok()?) == checksum).then_some(candidate)
+        // A build id saves every rank of a job from reading the whole file.
+        let matches = match binary.build_id().ok().filter(|id| !id.is_empty()) {
+            Some(id) => candidate.build_id().ok()? == id && candidate.has_lines(),
+            None => checksum_of(&candidate.path).ok()? == checksum,
+        };
+        matches.then_some(candidate)
     })
+}
+
+fn checksum_of(path: &Path) -> io::Result<u32> {
+    let mut reader = flate2::CrcReader::new(File::open(path)?);
+    io::copy(&mut reader, &mut io::sink())?;
+    Ok(reader.crc().sum())
 }
 
 /// The file in which `dwz` gathered what several debug files have in common.

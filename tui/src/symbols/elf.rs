@@ -1,9 +1,10 @@
 //! An ELF file's sections and symbols.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Cursor};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use object::read::elf::ElfFile64;
@@ -11,29 +12,39 @@ use object::{
     CompressedData, CompressionFormat, Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind,
 };
 
-use super::bytes::Bytes;
+use super::reader::Reader;
 
 pub type Parsed<'a> = ElfFile64<'a, Endianness, &'a ReadCache<&'a File>>;
 
 pub struct Elf {
     pub path: PathBuf,
-    file: File,
+    file: Rc<File>,
 }
 
 pub struct Symbol {
     pub address: u64,
     pub size: u64,
     pub name: String,
+    /// The source file's name, if the symbol is local to it.
+    pub file: Option<Rc<str>>,
 }
 
 impl Elf {
     pub fn open(path: &Path) -> Result<Elf> {
         ensure!(fs::metadata(path)?.is_file(), "not a regular file");
-        Ok(Elf { path: path.to_owned(), file: File::open(path)? })
+        Ok(Elf { path: path.to_owned(), file: File::open(path)?.into() })
+    }
+
+    /// The symbols that Fedora and its kin keep in a stripped file, as a compressed ELF file of their own.
+    pub fn mini_debug_info(&self) -> Result<Elf> {
+        let packed = self.parse(|elf| self.section(elf, ".gnu_debugdata"))?;
+        let mut file = File::from(rustix::fs::memfd_create("symbols", rustix::fs::MemfdFlags::CLOEXEC)?);
+        lzma_rs::xz_decompress(&mut Cursor::new(packed), &mut file)?;
+        Ok(Elf { path: self.path.clone(), file: file.into() })
     }
 
     pub fn parse<T>(&self, read: impl FnOnce(&Parsed) -> Result<T>) -> Result<T> {
-        read(&Parsed::parse(&ReadCache::new(&self.file))?)
+        read(&Parsed::parse(&ReadCache::new(&*self.file))?)
     }
 
     pub fn build_id(&self) -> Result<Vec<u8>> {
@@ -50,35 +61,35 @@ impl Elf {
     }
 
     /// A section of `parsed`, unpacked. A missing one is empty.
-    pub fn section(&self, parsed: &Parsed, name: &str) -> Result<Bytes> {
-        let Some(section) = parsed.section_by_name(name) else { return Ok(Vec::new().into()) };
+    pub fn section(&self, parsed: &Parsed, name: &str) -> Result<Vec<u8>> {
+        let Some(section) = parsed.section_by_name(name) else { return Ok(Vec::new()) };
         let range = section.compressed_file_range()?;
         ensure!(range.compressed_size <= self.file.metadata()?.len(), "{name} is larger than its file");
         let mut data = vec![0; range.compressed_size as usize];
         self.file.read_exact_at(&mut data, range.offset)?;
         if range.format == CompressionFormat::None {
-            return Ok(data.into());
+            return Ok(data);
         }
         let packed =
             CompressedData { format: range.format, data: &data, uncompressed_size: range.uncompressed_size };
-        Ok(packed.decompress()?.into_owned().into())
+        Ok(packed.decompress()?.into_owned())
     }
 
-    /// Like `section`, and valid only while the file stays as it is.
-    pub fn mapped_section(&self, parsed: &Parsed, name: &str) -> Result<Bytes> {
+    /// Like `section`, but reads only the pages that are used, unless the section is compressed.
+    pub fn paged_section(&self, parsed: &Parsed, name: &str) -> Result<Reader> {
         let range =
             parsed.section_by_name(name).map(|section| section.compressed_file_range()).transpose()?;
         let Some(range) = range.filter(|range| range.format == CompressionFormat::None) else {
-            return self.section(parsed, name);
+            return Ok(self.section(parsed, name)?.into());
         };
         ensure!(
             range.offset.saturating_add(range.compressed_size) <= self.file.metadata()?.len(),
             "{name} is cut short"
         );
-        Ok(Bytes::map(&self.file, range.offset, range.compressed_size)?)
+        Ok(Reader::paged(self.file.clone(), range.offset, range.compressed_size as usize))
     }
 
-    /// The functions by address, each under the shortest of its names.
+    /// The functions, in no order and some under several names.
     pub fn functions(&self) -> Result<Vec<Symbol>> {
         let mut functions = Vec::new();
         self.parse(|elf| {
@@ -86,18 +97,27 @@ impl Elf {
             for (table, strings) in [(elf.symbols(), ".strtab"), (elf.dynamic_symbols(), ".dynstr")] {
                 let strings = self.section(elf, strings)?;
                 let strings = object::StringTable::new(&strings[..], 0, strings.len() as u64);
-                for symbol in table.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0) {
+                let mut file = None;
+                for symbol in table {
                     let Ok(name) = strings.get(symbol.elf_symbol().st_name.get(elf.endian())) else {
                         continue;
                     };
-                    let name = String::from_utf8_lossy(name).into_owned();
-                    functions.push(Symbol { address: symbol.address(), size: symbol.size(), name });
+                    let (address, size, name) =
+                        (symbol.address(), symbol.size(), String::from_utf8_lossy(name));
+                    match symbol.kind() {
+                        SymbolKind::File => {
+                            file = Some(Rc::from(name)).filter(|name: &Rc<str>| !name.is_empty())
+                        }
+                        SymbolKind::Text if size > 0 => {
+                            let file = file.clone().filter(|_| symbol.is_local());
+                            functions.push(Symbol { address, size, name: name.into_owned(), file });
+                        }
+                        _ => {}
+                    }
                 }
             }
             Ok(())
         })?;
-        functions.sort_by_key(|function| (function.address, function.name.len()));
-        functions.dedup_by_key(|function| function.address);
         Ok(functions)
     }
 }

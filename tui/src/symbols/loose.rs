@@ -2,9 +2,10 @@
 //! the code before it, and to lie in whatever was inlined there.
 
 use anyhow::{Context as _, Result};
-use gimli::{AttributeValue, UnitOffset};
+use gimli::UnitOffset;
 
-use super::dwarf::{Dwarf, Unit, finish, string};
+use super::dwarf::Dwarf;
+use super::units::{Entry, Unit};
 use super::{Frame, Location};
 
 /// How many line-table rows of one line are searched through, in each direction.
@@ -12,7 +13,7 @@ const FARTHEST_ROW: usize = 8;
 
 struct CallSite {
     return_address: u64,
-    callee: Option<UnitOffset>,
+    entry: UnitOffset,
     /// How many inlined functions are known to hold it. A loose call has none.
     inlined: usize,
 }
@@ -21,8 +22,7 @@ impl Dwarf {
     /// Takes from `location` the inlined frames that the call only trails, and tells it from its row's others.
     pub fn place_call(&self, call: u64, symbol: Option<&str>, location: &mut Location) -> Result<()> {
         let unit = self.unit(call)?;
-        let producer = string(unit, unit.entries_tree(None)?.root()?.entry(), gimli::DW_AT_producer);
-        if !producer.is_some_and(|producer| producer.starts_with("GNU")) {
+        if !self.is_from_gcc(unit) {
             return Ok(());
         }
         let (row_start, line) = self.row_at(call).context("no row")?;
@@ -30,13 +30,14 @@ impl Dwarf {
         let sites = call_sites(unit, *scopes.first().context("no function")?)?;
         // The position in the row is equal in unrolled copies. Unoptimised code lists no calls, and has no copies.
         let earlier = sites.iter().filter(|site| (row_start + 1..=call).contains(&site.return_address));
-        location.twin = if sites.is_empty() { call - row_start } else { earlier.count() as u64 };
+        location.ordinal = if sites.is_empty() { (call - row_start) as u32 } else { earlier.count() as u32 };
 
         let Some(site) = sites.iter().find(|site| site.return_address == call + 1) else { return Ok(()) };
-        let callee =
-            site.callee.and_then(|at| string(unit, &unit.entry(at).ok()?, gimli::DW_AT_linkage_name));
+        let site_entry = self.units.entry(unit, site.entry);
+        let callee = site_entry.follow(gimli::DW_AT_call_origin).unwrap_or(site_entry);
+        let callee = callee.origins().find_map(Entry::linkage_name);
         let callee = callee.as_deref().and_then(|name| name.strip_prefix("GOMP_")).unwrap_or("");
-        let opens = callee.starts_with("loop") || callee.starts_with("sections");
+        let opens = ["loop", "sections", "taskgroup"].iter().any(|prefix| callee.starts_with(prefix));
         if !opens && !callee.starts_with("barrier") {
             return Ok(());
         }
@@ -65,6 +66,37 @@ impl Dwarf {
         Ok(())
     }
 
+    /// A task group's pragma has no line anywhere, so the group takes that of the first statement in it.
+    pub fn place_taskgroup(&self, call: u64, symbol: Option<&str>, location: &mut Location) -> Result<()> {
+        self.place_call(call, symbol, location)?;
+        if !self.is_from_gcc(self.unit(call)?) {
+            return Ok(());
+        }
+        let (holders, loose_line) = (location.frames.len(), location.innermost().line);
+        let scopes = self.scopes(call);
+        let rows = self.context.find_location_range(call, u64::MAX)?.take(FARTHEST_ROW);
+        for (start, ..) in rows.filter(|&(start, ..)| start > call) {
+            let mut next = Location::default();
+            self.describe(start, symbol, &mut next)?;
+            next.frames.truncate(holders);
+            let is_inside = self.scopes(start).get(..holders) == scopes.get(..holders);
+            // Rows with the line of the function's head only move its arguments about.
+            let head = next.innermost().function.as_ref().and_then(|function| function.line);
+            if is_inside && ![loose_line, head].contains(&next.innermost().line) {
+                location.frames = next.frames;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_from_gcc(&self, unit: Unit) -> bool {
+        self.units
+            .root(unit)
+            .string(gimli::DW_AT_producer)
+            .is_some_and(|producer| producer.starts_with("GNU"))
+    }
+
     /// The start and line of the line-table row that holds `address`.
     fn row_at(&self, address: u64) -> Option<(u64, Line<'_>)> {
         let (start, _, at) = self.context.find_location_range(address, address + 1).ok()?.next()?;
@@ -73,7 +105,7 @@ impl Dwarf {
 
     /// The entries of the function at `address`, and then of those inlined into it.
     fn scopes(&self, address: u64) -> Vec<UnitOffset> {
-        let Ok(mut frames) = finish(self.context.find_frames(address)) else { return Vec::new() };
+        let Ok(mut frames) = self.finish(self.context.find_frames(address)) else { return Vec::new() };
         let mut scopes = Vec::from_iter(std::iter::from_fn(|| frames.next().ok()??.dw_die_offset));
         scopes.reverse();
         scopes
@@ -93,23 +125,19 @@ fn call_sites(unit: Unit, function: UnitOffset) -> Result<Vec<CallSite>> {
     while let Some((step, entry)) = entries.next_dfs()? {
         depth += step;
         inlined_at.retain(|&outer| outer < depth);
-        let (address, origin) = match entry.tag() {
+        let address = match entry.tag() {
             _ if depth <= 0 => break,
-            gimli::DW_TAG_call_site => (gimli::DW_AT_call_return_pc, gimli::DW_AT_call_origin),
-            gimli::DW_TAG_GNU_call_site => (gimli::DW_AT_low_pc, gimli::DW_AT_abstract_origin),
+            gimli::DW_TAG_call_site => gimli::DW_AT_call_return_pc,
+            gimli::DW_TAG_GNU_call_site => gimli::DW_AT_low_pc,
             tag => {
                 inlined_at.extend((tag == gimli::DW_TAG_inlined_subroutine).then_some(depth));
                 continue;
             }
         };
-        let callee = match entry.attr_value(origin)? {
-            Some(AttributeValue::UnitRef(callee)) => Some(callee),
-            _ => None,
-        };
         if let Some(value) = entry.attr_value(address)?
             && let Some(return_address) = unit.attr_address(value)?
         {
-            sites.push(CallSite { return_address, callee, inlined: inlined_at.len() });
+            sites.push(CallSite { return_address, entry: entry.offset(), inlined: inlined_at.len() });
         }
     }
     Ok(sites)

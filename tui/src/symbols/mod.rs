@@ -1,14 +1,18 @@
 //! Turns addresses into functions and lines, on a thread of its own so that nobody has to wait.
 
 mod binary;
-mod bytes;
 mod debug_file;
+mod declarations;
 mod dwarf;
 mod elf;
+mod functions;
 mod hint;
 mod inspect;
 mod loose;
 mod names;
+mod reader;
+mod signatures;
+mod units;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,17 +23,19 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use omptop_shared::snapshot::Module;
 
 use binary::Binary;
-pub use dwarf::tidy;
 use elf::Elf;
 pub use hint::Hint;
 pub use inspect::{Inspection, has_lines, inspect};
-pub use names::{Name, Origin};
+pub use names::Name;
+pub use units::tidy;
 
 /// What an address is, which decides how it is looked up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Probe {
     /// A return address. The call lies just before it.
     Return(u64),
+    /// The return address of the call that begins a task group.
+    Taskgroup(u64),
     /// The entry of an outlined function, which stands for its pragma.
     Outlined(u64),
     Instruction(u64),
@@ -38,8 +44,6 @@ pub enum Probe {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Frame {
     pub function: Option<Name>,
-    /// The line on which the function starts.
-    pub declared_line: Option<u32>,
     pub file: Option<String>,
     pub line: Option<u32>,
 }
@@ -50,8 +54,8 @@ pub struct Location {
     /// The function that holds the address, then those inlined into it. Never empty.
     pub frames: Vec<Frame>,
     pub column: u32,
-    /// Tells apart different calls or outlined functions to which the compiler gave one line.
-    pub twin: u64,
+    /// Counts the earlier calls or outlined functions to which the compiler gave the same line.
+    pub ordinal: u32,
     /// The compiler's working folder.
     pub build_folder: Option<String>,
     /// `module+0xoffset`.
@@ -63,7 +67,10 @@ pub struct Location {
 
 impl Location {
     fn unnamed(module: &Module, probe: Probe) -> Location {
-        let (Probe::Return(offset) | Probe::Outlined(offset) | Probe::Instruction(offset)) = probe;
+        let (Probe::Return(offset)
+        | Probe::Taskgroup(offset)
+        | Probe::Outlined(offset)
+        | Probe::Instruction(offset)) = probe;
         Location {
             frames: vec![Frame::default()],
             label: format!("{}+{offset:#x}", file_name(module)),

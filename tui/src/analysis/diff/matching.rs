@@ -1,11 +1,13 @@
 //! Which child of an earlier row became which child of the later one.
 //!
-//! Siblings of one kind, name and file are candidates for each other. An edit moves their lines but keeps
-//! their order, so the two lists are aligned like the lines of two texts, most alike first.
+//! Siblings of one kind, function and file are candidates for each other. An edit moves their lines but keeps
+//! their order, so the two lists are aligned like the lines of two texts, most alike first. Those that are left
+//! over get further rounds, in which less of the function has to agree.
 
 use std::collections::BTreeMap;
 
 use crate::analysis::{RowSummary, Summary};
+use crate::profile::function_names::{bare, last_word};
 use crate::profile::{Kind, Place};
 
 /// Indices into the earlier and the later summary's rows.
@@ -14,26 +16,73 @@ pub(super) type Pair = (Option<usize>, Option<usize>);
 /// Aligning takes time and memory in proportion to the product of the lengths. Past this, order alone decides.
 const MOST_COMPARISONS: usize = 1 << 20;
 
+/// How much of two rows' functions has to agree.
+#[derive(Clone, Copy)]
+enum Round {
+    /// The file and the full name, but for the lines of lambdas.
+    Whole,
+    /// The name with its scope. The file, parameters and template arguments may have changed.
+    Scoped,
+    /// The last word, for functions only where one profile is too old to have full names.
+    Word { is_old: bool },
+}
+
 pub(super) fn children(before: (&Summary, Option<usize>), after: (&Summary, Option<usize>)) -> Vec<Pair> {
-    let mut families = BTreeMap::<_, [Vec<usize>; 2]>::new();
-    for (side, (summary, parent)) in [before, after].into_iter().enumerate() {
-        for &child in parent.iter().flat_map(|&parent| &summary.rows[parent].children) {
-            families.entry(family(&summary.rows[child].place)).or_default()[side].push(child);
+    let summaries = [before.0, after.0];
+    let mut unpaired = [before, after].map(|(summary, parent)| {
+        parent.map_or_else(Vec::new, |parent| summary.rows[parent].children.clone())
+    });
+    let is_old = summaries.iter().zip(&unpaired).any(|(summary, children)| {
+        let mut functions = children.iter().map(|&child| &summary.rows[child].place);
+        functions.all(|place| place.kind != Kind::Function || place.detail.is_empty())
+    });
+    let likeness = |earlier: usize, later: usize| likeness(&before.0.rows[earlier], &after.0.rows[later]);
+    let mut pairs = Vec::new();
+    for round in [Round::Whole, Round::Scoped, Round::Word { is_old }] {
+        let mut families = BTreeMap::<_, [Vec<usize>; 2]>::new();
+        for (side, children) in unpaired.iter_mut().enumerate() {
+            children.sort();
+            for child in children.drain(..) {
+                families.entry(family(&summaries[side].rows[child].place, round)).or_default()[side]
+                    .push(child);
+            }
+        }
+        for pair in families.values().flat_map(|[earlier, later]| align(earlier, later, likeness)) {
+            match pair {
+                (Some(earlier), None) => unpaired[0].push(earlier),
+                (None, Some(later)) => unpaired[1].push(later),
+                _ => pairs.push(pair),
+            }
         }
     }
-    let likeness = |earlier: usize, later: usize| likeness(&before.0.rows[earlier], &after.0.rows[later]);
-    families.values().flat_map(|[earlier, later]| align(earlier, later, likeness)).collect()
+    pairs.extend(unpaired[0].iter().map(|&gone| (Some(gone), None)));
+    pairs.extend(unpaired[1].iter().map(|&new| (None, Some(new))));
+    pairs
 }
 
 /// What survives an edit. A loop's schedule does not, because changing it is the usual cure.
-fn family(place: &Place) -> (Kind, &str, &str, Option<&str>) {
-    let name = place.name.split("+0x").next().unwrap_or_default();
-    match place.kind {
-        Kind::Region => (place.kind, &place.name, "", None),
-        Kind::Function => (place.kind, name, "", None),
-        Kind::Loop | Kind::Mpi => (place.kind, name, "", place.file_name()),
+fn family(place: &Place, round: Round) -> (Kind, String, &str, Option<&str>) {
+    let is_function = place.kind == Kind::Function;
+    let full = if is_function && !place.detail.is_empty() { &place.detail } else { &place.name };
+    let name = without_lines(full.split("+0x").next().unwrap_or_default());
+    let name = match round {
+        _ if place.kind == Kind::Region => place.name.clone(),
+        Round::Whole => name,
+        Round::Word { is_old } if is_old || !is_function => last_word(&name),
+        Round::Scoped | Round::Word { .. } => bare(&name),
+    };
+    match (place.kind, round) {
+        (Kind::Function, Round::Whole) => (place.kind, name, "", place.file_name()),
+        (Kind::Function | Kind::Region, _) => (place.kind, name, "", None),
+        (Kind::Loop | Kind::Mpi, _) => (place.kind, name, "", place.file_name()),
         _ => (place.kind, name, &place.detail, place.file_name()),
     }
+}
+
+/// Drops the number from each `file:line`.
+fn without_lines(name: &str) -> String {
+    let parts = name.split(':').map(|part| part.trim_start_matches(|digit: char| digit.is_ascii_digit()));
+    Vec::from_iter(parts).join(":")
 }
 
 /// Always positive, so that all of the shorter list is paired.

@@ -5,9 +5,10 @@ use std::path::Path;
 use omptop_shared::snapshot::Node;
 
 use super::frames::in_c_library;
-use super::mapper::{Mapper, Target, is_frame};
+use super::mapper::{Mapper, Placement, is_frame};
+use crate::profile::function_names::FunctionId;
 use crate::profile::{Kind, Place};
-use crate::symbols::{Location, Name, Origin, Probe, tidy};
+use crate::symbols::{Location, Name, Probe, tidy};
 
 /// What clang notes of a construct when it compiles with `-g`.
 struct Ident<'a> {
@@ -25,6 +26,10 @@ impl Ident<'_> {
         Some(Ident { function: fields.next()?, file: fields.next()?, line, column }).filter(|_| line > 0)
     }
 
+    fn function(&self) -> Option<Name> {
+        (!["", "unknown"].contains(&self.function)).then(|| Name::of_note(self.function))
+    }
+
     fn path(&self, location: Option<&Location>) -> Option<String> {
         // flang 19 notes its module, `FIRModule`, in place of the file.
         if Path::new(self.file).extension().is_none() {
@@ -36,40 +41,44 @@ impl Ident<'_> {
 }
 
 impl Mapper<'_> {
-    pub fn construct(&mut self, above: Target, node: &Node) -> Target {
+    pub fn construct(&mut self, above: Placement, node: &Node) -> Placement {
         let ident = node.source.as_deref().and_then(Ident::parse);
         let outlined = self.locate(node.outlined, Probe::Outlined);
-        let site = self.locate(node.site, Probe::Return).filter(|site| !in_c_library(site));
+        let site = self.site_of(node).filter(|site| !in_c_library(site));
         let location = outlined.as_deref().or(site.as_deref());
 
         // After a tail call the site lies in the caller, so only the other two name the holder for certain.
-        let noted = ident.as_ref().map(|ident| ident.function).filter(|name| !["", "unknown"].contains(name));
-        let holder =
-            outlined.as_deref().and_then(function).or(noted.map(|name| Name::of(name, &Origin::Other)));
-        let name = match (holder.clone().or_else(|| site.as_deref().and_then(function)), location) {
-            (Some(name), _) => name.text,
-            (None, Some(location)) if location.innermost().function.is_none() => location.label.clone(),
-            (None, _) => self.tree.holder(above.row).to_owned(),
+        let calling = site.as_deref().and_then(function);
+        let noted =
+            ident.as_ref().and_then(Ident::function).map(|noted| self.identify(noted, node, calling, above));
+        let holder = outlined.as_deref().and_then(function).cloned().or(noted);
+        let (name, function_id) = match (holder.as_ref().or(calling), location) {
+            (Some(name), _) => (name.short(), self.tree.note_function(name)),
+            (None, Some(location)) if location.innermost().function.is_none() => {
+                (location.label.clone(), FunctionId::default())
+            }
+            (None, _) => {
+                let outer = self.tree.place(self.tree.holder(above.row));
+                (outer.name.clone(), outer.function_id().unwrap_or_default())
+            }
         };
 
         let mut place = Place { detail: node.name.clone(), ..Place::new(node.kind, &name) };
         place.built_unix_s = location.and_then(|location| location.built_unix_s);
-        let body = outlined.as_ref().map_or(0, |outlined| outlined.twin);
+        let (body, mut within_line) = (outlined.as_ref().map_or(0, |outlined| outlined.ordinal), 0);
         match (ident, location) {
             (Some(ident), _) => {
                 place.file = ident.path(location);
-                (place.line, place.discriminator) = (Some(ident.line), discriminator(ident.column, body));
+                (place.line, within_line) = (Some(ident.line), position(ident.column, body));
             }
             (None, Some(location)) => {
                 let (frame, address) = (location.innermost(), node.outlined.or(node.site));
                 (place.file, place.line) = (frame.file.clone(), frame.line);
-                place.discriminator = match frame.line {
-                    None => address.map_or(0, |address| address.offset),
-                    Some(_) if outlined.is_some() => discriminator(0, body),
-                    Some(_) => discriminator(
-                        location.column,
-                        if has_own_line(node.kind) { 0 } else { location.twin },
-                    ),
+                within_line = match frame.line {
+                    None => address.map_or(0, |address| address.offset as u32),
+                    Some(_) if outlined.is_some() => position(0, body),
+                    Some(_) if has_own_line(node.kind) => position(location.column, 0),
+                    Some(_) => position(location.column, location.ordinal),
                 };
                 self.hints.extend(location.hint.clone());
             }
@@ -84,45 +93,63 @@ impl Mapper<'_> {
             }
             (None, None) => {}
         }
+        place.discriminator = function_id.at(within_line);
 
-        let has_stack = is_frame(&self.catalog.nodes[node.parent as usize]);
-        let parent =
-            holder.filter(|_| has_stack).map_or(above.row, |holder| self.holder_row(above, &holder, &place));
-        Target::at(self.tree.child(parent, place))
+        let outer = &self.catalog.nodes[node.parent as usize];
+        if outer.kind == Kind::Taskgroup && outer.source.is_none() && outlined.is_some() {
+            self.tree.extend_to(above.row, &place);
+        }
+        let parent = holder
+            .filter(|_| is_frame(outer))
+            .map_or(above.row, |holder| self.holder_row(above, &holder, &place));
+        Placement::at(self.tree.child(parent, place))
+    }
+
+    /// Remembers which function a note means, for the copies of the construct that are tail calls.
+    pub fn resolve_note(&mut self, node: &Node) -> Option<()> {
+        let (source, site) = (node.source.as_ref()?, self.site_of(node)?);
+        let noted = Ident::parse(source)?.function()?;
+        // The instances of a template share their notes.
+        let calling = function(&site).filter(|calling| calling.may_be(&noted) && !calling.is_template())?;
+        self.tree.noted_functions.entry(source.clone()).or_insert_with(|| calling.clone());
+        Some(())
+    }
+
+    /// A note has only a function's name. The function is the one of that name which is known to be running.
+    fn identify(&self, noted: Name, node: &Node, calling: Option<&Name>, above: Placement) -> Name {
+        let resolved = node.source.as_ref().and_then(|source| self.tree.noted_functions.get(source));
+        let running = [calling, resolved, self.tree.function(self.tree.holder(above.row))];
+        running.into_iter().flatten().find(|function| function.may_be(&noted)).cloned().unwrap_or(noted)
     }
 
     /// The row of the function that holds a construct. A tail call leaves that function no frame, and a
     /// loose line can put the call inside something that was inlined just before it.
-    fn holder_row(&mut self, above: Target, holder: &Name, construct: &Place) -> u32 {
-        // DWARF does not qualify the name of an inlined static function.
-        let matches = |place: &Place| place.name.rsplit("::").next() == holder.text.rsplit("::").next();
-        if let Some(row) = self.fold(above.row, above.base, matches) {
+    fn holder_row(&mut self, above: Placement, holder: &Name, construct: &Place) -> u32 {
+        let matches = |&row: &u32| self.tree.function(row).is_some_and(|function| function.may_be(holder));
+        if let Some(row) = self.tree.ancestry(above.row).take_while(|&row| row != above.base).find(matches) {
             return row;
         }
-        let enclosing = self.tree.place(above.base);
-        if holder.is_main || enclosing.kind != Kind::Region && matches(enclosing) {
+        if holder.is_main || matches(&above.base) {
             return above.base;
         }
-        self.tree.child(
-            above.row,
-            Place { file: construct.file.clone(), ..Place::new(Kind::Function, &holder.text) },
-        )
+        let place = self.tree.function_place(holder, construct.built_unix_s);
+        self.tree.child(above.row, place)
     }
 }
 
-pub fn discriminator(column: u32, twin: u64) -> u64 {
-    twin << 32 | u64::from(column)
+/// Orders the constructs of one line: by column, and then as the compiler emitted them.
+pub fn position(column: u32, ordinal: u32) -> u32 {
+    (column << 16).wrapping_add(ordinal)
 }
 
 /// The user's function at a location, if it has a name.
-pub fn function(location: &Location) -> Option<Name> {
+pub fn function(location: &Location) -> Option<&Name> {
     location
         .frames
         .iter()
         .rev()
         .filter_map(|frame| frame.function.as_ref())
-        .find(|name| !name.text.is_empty())
-        .cloned()
+        .find(|name| !name.full.is_empty())
 }
 
 /// Whether GCC gives the call that enters such a construct a line of its own.

@@ -1,8 +1,8 @@
-//! Stack frames become function rows: inlined ones appear, recursion folds and plumbing is hidden.
+//! Stack frames become function rows: inlined ones appear, and plumbing is hidden.
 
 use omptop_shared::snapshot::Node;
 
-use super::mapper::{Mapper, Target};
+use super::mapper::{Mapper, Placement};
 use crate::profile::{Kind, Place};
 use crate::symbols::{Frame, Location, Probe};
 
@@ -14,7 +14,7 @@ pub fn in_c_library(location: &Location) -> bool {
 }
 
 impl Mapper<'_> {
-    pub fn frame(&mut self, above: Target, node: &Node) -> Target {
+    pub fn frame(&mut self, above: Placement, node: &Node) -> Placement {
         match self.locate(node.site, Probe::Return) {
             Some(location) => self.enter(above, &location, &location.frames),
             None => above,
@@ -22,34 +22,23 @@ impl Mapper<'_> {
     }
 
     /// Steps down through `frames`, which are the first few of `location`'s.
-    pub fn enter(&mut self, above: Target, location: &Location, frames: &[Frame]) -> Target {
+    pub fn enter(&mut self, above: Placement, location: &Location, frames: &[Frame]) -> Placement {
         if in_c_library(location) {
             return above;
         }
         let mut row = above.row;
         for frame in frames {
-            let name = frame.function.as_ref();
-            let place = Place {
-                file: frame.file.clone(),
-                line: frame.declared_line,
-                built_unix_s: location.built_unix_s,
-                ..Place::new(Kind::Function, name.map_or(&location.label, |name| &name.text))
-            };
-            row = match name {
+            row = match &frame.function {
                 Some(name) if name.is_outlined => row,
-                Some(name) if name.is_main => self.main(above.base, place),
+                Some(name) => {
+                    let place = self.tree.function_place(name, location.built_unix_s);
+                    if name.is_main { self.main(above.base, place) } else { self.tree.child(row, place) }
+                }
                 None if above.starts_stack => row,
-                _ => self
-                    .fold(row, above.base, |known| (&known.name, &known.file) == (&place.name, &place.file))
-                    .unwrap_or_else(|| self.tree.child(row, place)),
+                None => self.tree.child(row, Place::new(Kind::Function, &location.label)),
             };
         }
-        Target { row, starts_stack: false, ..above }
-    }
-
-    /// The function between `row` and `base` that matches.
-    pub fn fold(&self, row: u32, base: u32, matches: impl Fn(&Place) -> bool) -> Option<u32> {
-        self.tree.ancestry(row).take_while(|&row| row != base).find(|&row| matches(self.tree.place(row)))
+        Placement { row, starts_stack: false, ..above }
     }
 
     /// The first thread has its `main` row from the start. The frame only tells where it is.

@@ -9,10 +9,11 @@ use super::tree::{ROOT, Tree};
 use crate::profile::{Kind, Place};
 use crate::symbols::{Hint, Location, ModuleId, Probe, Symbols};
 
+/// Where a node lies in the unfolded tree.
 #[derive(Clone, Copy)]
-pub struct Target {
+pub struct Placement {
     pub row: u32,
-    /// The row under which this node's stack of frames began. Recursion folds no further up.
+    /// The row under which this node's stack of frames began.
     pub base: u32,
     /// A frame below this is the first of its stack: `main` or an outlined body, even if it has no name.
     pub starts_stack: bool,
@@ -20,9 +21,9 @@ pub struct Target {
     pub time_only: bool,
 }
 
-impl Target {
-    pub const fn at(row: u32) -> Target {
-        Target { row, base: row, starts_stack: true, time_only: false }
+impl Placement {
+    pub const fn at(row: u32) -> Placement {
+        Placement { row, base: row, starts_stack: true, time_only: false }
     }
 }
 
@@ -30,7 +31,7 @@ pub struct Mapper<'a> {
     pub catalog: &'a Catalog,
     pub modules: &'a [ModuleId],
     /// By node, as far as they are mapped.
-    pub targets: &'a mut Vec<Target>,
+    pub placements: &'a mut Vec<Placement>,
     pub tree: &'a mut Tree,
     pub symbols: &'a mut Symbols,
     pub hints: &'a mut BTreeSet<Hint>,
@@ -39,22 +40,25 @@ pub struct Mapper<'a> {
 impl Mapper<'_> {
     /// Asks for the names that `map_new_nodes` will need.
     pub fn ask_for_new_nodes(&mut self) {
-        for node in self.catalog.nodes.iter().skip(self.targets.len()) {
-            self.locate(node.site, Probe::Return);
+        for node in self.catalog.nodes.iter().skip(self.placements.len()) {
+            self.site_of(node);
             self.locate(node.outlined, Probe::Outlined);
         }
     }
 
     pub fn map_new_nodes(&mut self) {
-        for node in self.catalog.nodes.iter().skip(self.targets.len()) {
-            let target = match (self.targets.get(node.parent as usize), node.kind) {
-                (None, _) | (_, Kind::Program) => Target::at(ROOT),
+        for node in self.catalog.nodes.iter().skip(self.placements.len()) {
+            self.resolve_note(node);
+        }
+        for node in self.catalog.nodes.iter().skip(self.placements.len()) {
+            let placement = match (self.placements.get(node.parent as usize), node.kind) {
+                (None, _) | (_, Kind::Program) => Placement::at(ROOT),
                 (Some(&above), _) if is_frame(node) => self.frame(above, node),
                 (Some(&above), Kind::Function | Kind::Region) => self.named(above, node),
                 (Some(_), Kind::Mpi) => self.mpi_call(node),
                 (Some(&above), _) => self.construct(above, node),
             };
-            self.targets.push(target);
+            self.placements.push(placement);
         }
     }
 
@@ -65,14 +69,18 @@ impl Mapper<'_> {
         (!in_runtime).then(|| self.symbols.locate(self.modules[module as usize], probe(offset)))
     }
 
-    fn named(&mut self, above: Target, node: &Node) -> Target {
+    pub fn site_of(&mut self, node: &Node) -> Option<Arc<Location>> {
+        self.locate(node.site, if node.kind == Kind::Taskgroup { Probe::Taskgroup } else { Probe::Return })
+    }
+
+    fn named(&mut self, above: Placement, node: &Node) -> Placement {
         let mut place = Place::new(node.kind, &node.name);
         if let Some(site) = self.locate(node.site, Probe::Return) {
             let frame = site.innermost();
             (place.file, place.line, place.built_unix_s) =
                 (frame.file.clone(), frame.line, site.built_unix_s);
         }
-        Target::at(self.tree.child(above.row, place))
+        Placement::at(self.tree.child(above.row, place))
     }
 }
 

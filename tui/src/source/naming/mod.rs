@@ -5,6 +5,8 @@ mod frames;
 mod mapper;
 mod mpi_calls;
 mod numbers;
+mod recursion;
+mod shown;
 mod tree;
 
 use std::collections::{BTreeSet, HashMap};
@@ -15,7 +17,8 @@ use omptop_shared::window::Interval;
 
 use crate::profile::{Cell, ProcessId, Profile, RowId};
 use crate::symbols::{Hint, ModuleId, Probe, Symbols};
-use mapper::{Mapper, Target};
+use mapper::{Mapper, Placement};
+use shown::{NodeRow, Shown};
 use tree::Tree;
 
 /// Remembers each node's row, so that a refresh only has to add up counters.
@@ -23,6 +26,7 @@ use tree::Tree;
 pub struct Namer {
     symbols: Symbols,
     tree: Tree,
+    shown: Shown,
     processes: HashMap<ProcessId, Mapping>,
     hints: BTreeSet<Hint>,
     /// Some nodes were mapped while names were still to come.
@@ -34,7 +38,9 @@ pub struct Namer {
 #[derive(Default)]
 struct Mapping {
     modules: Vec<ModuleId>,
-    targets: Vec<Target>,
+    /// By node, as is `targets`.
+    placements: Vec<Placement>,
+    targets: Vec<NodeRow>,
 }
 
 impl Namer {
@@ -62,6 +68,7 @@ impl Namer {
         for Interval { whole, .. } in &intervals {
             self.mapper(&whole.identity, &whole.catalog).map_new_nodes();
         }
+        self.show(&intervals);
         self.fill(&intervals)
     }
 
@@ -76,17 +83,17 @@ impl Namer {
     fn forget_rows(&mut self) {
         self.tree = Tree::default();
         self.hints.clear();
-        self.processes.values_mut().for_each(|mapping| mapping.targets.clear());
+        self.processes.values_mut().for_each(|mapping| mapping.placements.clear());
     }
 
     fn mapper<'a>(&'a mut self, identity: &Identity, catalog: &'a Catalog) -> Mapper<'a> {
-        let Mapping { modules, targets } = self.processes.entry(identity.into()).or_default();
+        let Mapping { modules, placements, .. } = self.processes.entry(identity.into()).or_default();
         let new = catalog.modules.iter().skip(modules.len());
         modules.extend(new.map(|module| self.symbols.open(module)));
         Mapper {
             catalog,
             modules,
-            targets,
+            placements,
             tree: &mut self.tree,
             symbols: &mut self.symbols,
             hints: &mut self.hints,

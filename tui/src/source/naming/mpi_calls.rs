@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use omptop_shared::snapshot::Node;
 
-use super::constructs::discriminator;
+use super::constructs::position;
 use super::frames::in_c_library;
-use super::mapper::{Mapper, Target, is_frame};
+use super::mapper::{Mapper, Placement, is_frame};
 use crate::profile::{Kind, Place};
 use crate::symbols::{Frame, Location, Probe};
 
@@ -17,12 +17,12 @@ use crate::symbols::{Frame, Location, Probe};
 const BRACKETS: [&str; 3] = ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"];
 
 impl Mapper<'_> {
-    pub fn mpi_call(&mut self, call: &Node) -> Target {
+    pub fn mpi_call(&mut self, call: &Node) -> Placement {
         let nodes = &self.catalog.nodes;
         let stack =
             iter::successors(Some(call), |node| Some(&nodes[node.parent as usize]).filter(|at| is_frame(at)));
         let stack: Vec<&Node> = stack.collect();
-        let mut target = Target::at(self.targets[stack[stack.len() - 1].parent as usize].row);
+        let mut placement = Placement::at(self.placements[stack[stack.len() - 1].parent as usize].row);
         let mut operation = call.name.as_str();
         let mut caller: Option<(Arc<Location>, usize, u64)> = None;
 
@@ -36,7 +36,7 @@ impl Mapper<'_> {
             });
             let own = wrapper.map_or(location.frames.len(), |(depth, _)| depth);
             if is_frame(node) {
-                target = self.enter(target, &location, &location.frames[..own]);
+                placement = self.enter(placement, &location, &location.frames[..own]);
             }
             if own > 0 {
                 caller =
@@ -48,26 +48,32 @@ impl Mapper<'_> {
             }
         }
 
-        let mut place =
-            Place { detail: self.tree.holder(target.row).to_owned(), ..Place::new(Kind::Mpi, operation) };
+        let holder = self.tree.place(self.tree.holder(placement.row));
+        let (mut function_id, mut within_line) = (holder.function_id().unwrap_or_default(), 0);
+        let mut place = Place { detail: holder.name.clone(), ..Place::new(Kind::Mpi, operation) };
         if let Some((location, depth, offset)) = caller {
             let frame = &location.frames[depth];
-            if let Some(function) = frame.function.as_ref().filter(|name| !name.text.is_empty()) {
-                place.detail = function.text.clone();
+            if let Some(function) = frame.function.as_ref().filter(|name| !name.full.is_empty()) {
+                (place.detail, function_id) = (function.short(), self.tree.note_function(function));
             }
             (place.file, place.line, place.built_unix_s) =
                 (frame.file.clone(), frame.line, location.built_unix_s);
             // gfortran gives some calls the line of their procedure's head, which tells them from no other.
-            let has_own_line = frame.line.is_some() && (depth > 0 || frame.line != frame.declared_line);
-            place.discriminator = if has_own_line { discriminator(location.column, 0) } else { offset };
+            let head = frame.function.as_ref().and_then(|function| function.line);
+            let has_own_line = frame.line.is_some() && (depth > 0 || frame.line != head);
+            within_line = if has_own_line { position(location.column, 0) } else { offset as u32 };
             self.hints.extend(location.hint.clone());
         }
-        Target { time_only: operation != call.name, ..Target::at(self.tree.child(target.row, place)) }
+        place.discriminator = function_id.at(within_line);
+        Placement {
+            time_only: operation != call.name,
+            ..Placement::at(self.tree.child(placement.row, place))
+        }
     }
 }
 
 fn is_named_like(frame: &Frame, operation: &str) -> bool {
-    frame.function.as_ref().is_some_and(|function| is_spelling_of(&function.text, operation))
+    frame.function.as_ref().is_some_and(|function| is_spelling_of(&function.short(), operation))
 }
 
 fn is_spelling_of(function: &str, operation: &str) -> bool {

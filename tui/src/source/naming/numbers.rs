@@ -9,7 +9,7 @@ use prefetch_index::prefetch_index;
 
 use super::Namer;
 use super::constructs::function;
-use super::mapper::Target;
+use super::shown::NodeRow;
 use super::tree::ROOT;
 use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Thread};
 use crate::symbols::{Hint, Probe};
@@ -23,7 +23,7 @@ const DROPPED: &str =
 
 impl Namer {
     pub(super) fn fill(&mut self, intervals: &[Interval]) -> Profile {
-        let mut profile = Profile { rows: self.tree.rows.clone(), ..Profile::default() };
+        let mut profile = Profile { rows: self.shown.rows.clone(), ..Profile::default() };
         for row in &mut profile.rows {
             row.cells = self.spare.remove(&row.id).unwrap_or_default();
             row.cells.clear();
@@ -48,7 +48,7 @@ impl Namer {
         profile
     }
 
-    fn targets(&self, snapshot: &Snapshot) -> &[Target] {
+    fn targets(&self, snapshot: &Snapshot) -> &[NodeRow] {
         &self.processes[&ProcessId::from(&snapshot.identity)].targets
     }
 
@@ -64,8 +64,10 @@ impl Namer {
                             self.symbols.locate(mapping.modules[index], Probe::Instruction(address.offset));
                         let (frame, module) = (location.innermost(), &whole.catalog.modules[index]);
                         // Every instruction of a stripped library would otherwise be a function of its own.
-                        let name = function(&location)
-                            .map_or_else(|| crate::symbols::file_name(module), |name| name.text);
+                        let name = function(&location).map_or_else(
+                            || crate::symbols::file_name(module),
+                            |name| self.shown.name_of(name),
+                        );
                         (name, frame.file.clone(), frame.line, module.is_runtime)
                     });
                 let samples =
@@ -80,13 +82,13 @@ impl Namer {
 }
 
 /// Also marks the rows that the whole run refers to.
-fn add_cells(rows: &mut [Row], used: &mut [bool], process: u32, interval: Interval, targets: &[Target]) {
+fn add_cells(rows: &mut [Row], used: &mut [bool], process: u32, interval: Interval, targets: &[NodeRow]) {
     let mut threads: Vec<_> = interval.threads().collect();
     for last in (NODES_AT_ONCE - 1..targets.len() + NODES_AT_ONCE).step_by(NODES_AT_ONCE) {
         for part in &mut threads {
             let thread = part.whole.number;
             part.take_counters(last as u32, |node, mut counters| {
-                let Target { row, time_only, .. } = targets[node as usize];
+                let NodeRow { row, time_only } = targets[node as usize];
                 used[row as usize] = true;
                 if time_only {
                     counters = Counters { phase_ns: counters.phase_ns, ..Counters::default() };
@@ -116,7 +118,7 @@ fn add_cell(cells: &mut Vec<Cell>, cell: Cell) {
     }
 }
 
-fn process(interval: Interval, rows: &[Row], targets: &[Target]) -> Process {
+fn process(interval: Interval, rows: &[Row], targets: &[NodeRow]) -> Process {
     let whole = interval.whole;
     let threads = interval.threads().map(|ThreadInterval { whole: thread, life_ns, .. }| Thread {
         number: thread.number,

@@ -1,9 +1,11 @@
-//! The rows that the nodes of all processes are merged into.
+//! The rows that the nodes of all processes are merged into, before recursion is folded.
 
 use std::collections::HashMap;
 use std::iter;
 
+use crate::profile::function_names::FunctionId;
 use crate::profile::{Kind, MAX_DEPTH, Place, Row, RowId};
+use crate::symbols::Name;
 
 pub const ROOT: u32 = 0;
 
@@ -11,12 +13,19 @@ pub const ROOT: u32 = 0;
 pub struct Tree {
     pub rows: Vec<Row>,
     by_id: HashMap<RowId, u32>,
+    /// Those that rows or samples name.
+    pub functions: HashMap<FunctionId, Name>,
+    /// By the note that Clang made of a construct.
+    pub noted_functions: HashMap<String, Name>,
+    /// Since the rows were last shown.
+    pub has_changed: bool,
 }
 
 impl Default for Tree {
     fn default() -> Tree {
         let root = row(RowId::default(), None, Place::new(Kind::Program, ""));
-        Tree { rows: vec![root], by_id: HashMap::new() }
+        let (by_id, functions, noted_functions) = Default::default();
+        Tree { rows: vec![root], by_id, functions, noted_functions, has_changed: true }
     }
 }
 
@@ -32,7 +41,7 @@ impl Tree {
 
     /// The row for `place` under `parent`, which is made if need be. Past the greatest depth it is the parent.
     pub fn child(&mut self, parent: u32, place: Place) -> u32 {
-        let id = self.rows[parent as usize].id.child(&identity(&place));
+        let id = self.rows[parent as usize].id.child(&place);
         if let Some(&known) = self.by_id.get(&id) {
             self.annotate(known, place);
             return known;
@@ -43,31 +52,66 @@ impl Tree {
         let index = self.rows.len() as u32;
         self.rows.push(row(id, Some(parent), place));
         self.by_id.insert(id, index);
+        self.has_changed = true;
         index
     }
 
     /// Gives a function or region its line, which plays no part in its identity, if it has none yet.
     pub fn annotate(&mut self, row: u32, from: Place) {
-        self.rows[row as usize].place.complete(&from);
+        let place = &mut self.rows[row as usize].place;
+        self.has_changed |= place.line.is_none() && from.line.is_some();
+        place.complete(&from);
     }
 
-    /// The name of the function whose code is running in `row`.
-    pub fn holder(&self, row: u32) -> &str {
-        let mut places = self.ancestry(row).map(|row| self.place(row));
-        places.find(|place| !matches!(place.kind, Kind::Region | Kind::Mpi)).map_or("", |place| &place.name)
+    /// Moves a construct whose line is a guess up to a place that is known to lie inside it.
+    pub fn extend_to(&mut self, row: u32, inside: &Place) {
+        let place = &mut self.rows[row as usize].place;
+        if (place.function_id(), &place.file) == (inside.function_id(), &inside.file)
+            && inside.line < place.line
+        {
+            (place.line, self.has_changed) = (inside.line.or(place.line), true);
+        }
+    }
+
+    /// Gives the id for the function's places. A main program needs none, since a process has only one.
+    pub fn note_function(&mut self, function: &Name) -> FunctionId {
+        if function.is_main || function.id == FunctionId::default() {
+            return FunctionId::default();
+        }
+        self.functions.entry(function.id).or_insert_with(|| {
+            self.has_changed = true;
+            function.clone()
+        });
+        function.id
+    }
+
+    /// The place of a function's own row.
+    pub fn function_place(&mut self, function: &Name, built_unix_s: Option<u64>) -> Place {
+        let (detail, file, line) = (function.full.clone(), function.file.clone(), function.line);
+        let discriminator = self.note_function(function).at(0);
+        Place {
+            detail,
+            file,
+            line,
+            discriminator,
+            built_unix_s,
+            ..Place::new(Kind::Function, function.short())
+        }
+    }
+
+    /// The function that a row is or lies in, if that has an id.
+    pub fn function(&self, row: u32) -> Option<&Name> {
+        self.functions.get(&self.place(row).function_id()?)
+    }
+
+    /// The nearest row that names the function whose code is running in `row`.
+    pub fn holder(&self, row: u32) -> u32 {
+        self.ancestry(row)
+            .find(|&row| !matches!(self.place(row).kind, Kind::Region | Kind::Mpi))
+            .unwrap_or(ROOT)
     }
 }
 
 fn row(id: RowId, parent: Option<u32>, place: Place) -> Row {
     Row { id, parent, place, cells: Vec::new(), spots: Vec::new() }
-}
-
-/// The part of a place that makes a row. A file's folder can differ between the builds that two hosts run.
-fn identity(place: &Place) -> Place {
-    let file = place.file_name().map(str::to_owned);
-    match place.kind {
-        Kind::Region => Place::new(place.kind, &place.name),
-        Kind::Function => Place { file, ..Place::new(place.kind, &place.name) },
-        _ => Place { file, ..place.clone() },
-    }
 }

@@ -1,0 +1,119 @@
+//! Which function a DWARF entry stands for. Its inlined copies, clones and outlined bodies all get one name.
+
+use gimli::AttributeValue;
+
+use super::names::{Basis, Language, Name, Symbol};
+use super::signatures::{Signature, is_lambda};
+use super::units::{Entry, Units};
+
+/// What is known of a function besides its entry.
+#[derive(Clone, Copy)]
+pub struct Clues<'a> {
+    /// None for an inlined copy.
+    pub symbol: Option<&'a str>,
+    /// The file of the code at hand.
+    pub file: Option<&'a str>,
+}
+
+impl Units {
+    /// `entry` is the function's own, or its unit's root where the compiler gave it none.
+    pub fn function(&self, entry: Entry, clues: Clues) -> Option<Name> {
+        // When GCC finds that two functions have the same code, the second one's entry gets no address.
+        let is_root = |entry: Entry| entry.offset == entry.root().offset;
+        let by_symbol =
+            clues.symbol.filter(|_| is_root(entry)).and_then(|symbol| entry.function_called(symbol));
+        let entry = by_symbol.unwrap_or(entry);
+        let own = entry.origins().find_map(Entry::linkage_name).or_else(|| entry.name());
+        let own = own.filter(|_| !is_root(entry));
+        let symbol = Symbol::parse(clues.symbol.or(own.as_deref())?);
+        let function =
+            if symbol.is_outlined { holder(entry, &symbol) } else { own.is_some().then_some(entry) };
+        let described = function.and_then(|function| describe(function, clues.symbol.map(|_| &symbol)));
+        let mut name = described.unwrap_or_else(|| Name::of(&symbol, language(entry)));
+        name.file = name.file.or(clues.file.map(str::to_owned));
+        let name = match name.file.clone() {
+            Some(file) => name.within(self.distinct_end(&file)),
+            None => name,
+        };
+        Some(Name { is_outlined: symbol.is_outlined, ..name })
+    }
+}
+
+/// The function from which a construct's body was cut. GCC nests the body in it, and Clang only names it.
+fn holder<'a>(body: Entry<'a>, symbol: &Symbol) -> Option<Entry<'a>> {
+    let is_holder = |entry: &Entry| {
+        entry.tag() == Some(gimli::DW_TAG_subprogram)
+            && entry.name().is_some_and(|name| !Symbol::parse(&name).is_outlined)
+    };
+    let around =
+        |body: Entry<'a>| std::iter::successors(body.parent(), |entry| entry.parent()).find(is_holder);
+    body.origins().find_map(around).or_else(|| body.function_called(symbol.function))
+}
+
+fn describe(function: Entry, symbol: Option<&Symbol>) -> Option<Name> {
+    let declaration = function.declaration();
+    let (written, language) = (function.name()?, language(declaration));
+    let linkage_name = function.origins().find_map(Entry::linkage_name);
+    let linkage_name = linkage_name.as_deref().map(Symbol::parse);
+    let has_types = declaration.unit_has_types();
+    // GCC leaves the place of a lambda to its class.
+    let placed = function.origins().chain(declaration.parent().filter(|&class| is_lambda(class)));
+    let line = placed.clone().find_map(Entry::declared_line);
+    let is_program = function.origins().any(|entry| entry.value(gimli::DW_AT_main_subprogram).is_some());
+
+    // Without types, only the symbol tells a C++ function's scope and parameters.
+    let symbol = linkage_name.as_ref().or(symbol.filter(|_| !has_types && language == Language::Cpp));
+    let mangled = symbol.filter(|symbol| symbol.is_mangled()).map(|symbol| Name::of(symbol, language));
+    let mut name = match mangled {
+        _ if is_program && !Symbol::parse(&written).is_mangled() => Name::main(&written),
+        Some(name) if language != Language::Cpp || !has_types || name.is_complete() => name,
+        _ if language == Language::Fortran => Name::new(fortran_path(declaration)),
+        _ if language == Language::Cpp && has_types && !is_plain(function, &written, symbol) => {
+            let Signature { text, hidden } = Signature::of(function);
+            // Two lambdas can read alike, but their mangled names differ.
+            mangled.map_or_else(|| Name::new(text.clone()).within(&hidden), |name| name.called(text.clone()))
+        }
+        _ if language == Language::Cpp && !has_types => {
+            // An inlined function has only a name here, which every lambda shares.
+            let is_shared = written.starts_with("operator()") || written.contains("lambda");
+            let position = if is_shared { declaration.offset.0 } else { 0 };
+            let name = Name::of(&Symbol::parse(&written), language).within(&position.to_string());
+            return Some(Name { basis: Basis::Word, line, ..name });
+        }
+        _ => Name::of(&Symbol::parse(&written), language),
+    };
+    name.basis = if has_types { Basis::Declaration } else { Basis::Symbol };
+    (name.file, name.line) = (placed.clone().find_map(Entry::declared_file), line);
+    Some(name)
+}
+
+/// Whether a C++ function is `main`, is `extern "C"`, or was made by the compiler.
+fn is_plain(function: Entry, name: &str, symbol: Option<&Symbol>) -> bool {
+    let is_external = function.origins().any(|entry| entry.value(gimli::DW_AT_external).is_some());
+    let has_c_linkage = is_external && symbol.is_none_or(|symbol| !symbol.is_mangled());
+    let is_global = function.declaration().parent().is_none() && !name.contains('<');
+    has_c_linkage && is_global || Symbol::parse(name).initializes_statics()
+}
+
+/// `module::host::procedure`.
+fn fortran_path(declaration: Entry) -> String {
+    const DEEPEST: usize = 8;
+    let scopes = std::iter::successors(Some(declaration), |entry| entry.declaration().parent());
+    let mut names: Vec<_> = scopes.take(DEEPEST).filter_map(Entry::name).collect();
+    // A submodule is called `module.submodule`, and an entry's procedure `master.0.name`.
+    let own = names.first().map(|name| Name::of(&Symbol::parse(name), Language::Other).full);
+    names.splice(..own.iter().len(), own);
+    names.reverse();
+    names.join("::").replace('.', "::")
+}
+
+fn language(entry: Entry) -> Language {
+    let Some(AttributeValue::Language(language)) = entry.root().value(gimli::DW_AT_language) else {
+        return Language::Unknown;
+    };
+    match language.static_string() {
+        Some(name) if name.contains("Fortran") => Language::Fortran,
+        Some(name) if name.contains("C_plus_plus") => Language::Cpp,
+        _ => Language::Other,
+    }
+}

@@ -1,0 +1,50 @@
+//! A module's functions as its symbol tables list them.
+
+use std::collections::HashSet;
+
+use super::elf::Symbol;
+use super::{Elf, Name, names};
+
+#[derive(Default)]
+pub struct Functions {
+    /// By address, each under the shortest of its names.
+    symbols: Vec<Symbol>,
+    /// The symbols that several functions have, as static ones in different files do.
+    repeated: HashSet<String>,
+}
+
+impl Functions {
+    /// From the first of the files that lists any.
+    pub fn of<'a>(files: impl Iterator<Item = &'a Elf>) -> Functions {
+        let listed = |elf: &Elf| {
+            let packed = elf.mini_debug_info().and_then(|packed| packed.functions()).unwrap_or_default();
+            Vec::from_iter(elf.functions().unwrap_or_default().into_iter().chain(packed))
+        };
+        let mut symbols = files.map(listed).find(|symbols| !symbols.is_empty()).unwrap_or_default();
+        symbols.sort_by_key(|symbol| (symbol.address, symbol.name.len()));
+        symbols.dedup_by_key(|symbol| symbol.address);
+        let mut seen = HashSet::new();
+        let repeated = symbols.iter().filter(|symbol| !seen.insert(&symbol.name));
+        let repeated =
+            repeated.map(|symbol| names::Symbol::parse(&symbol.name).function.to_owned()).collect();
+        Functions { symbols, repeated }
+    }
+
+    pub fn at(&self, address: u64) -> Option<&Symbol> {
+        let after = self.symbols.partition_point(|symbol| symbol.address <= address);
+        self.symbols[..after].last().filter(|symbol| address - symbol.address < symbol.size)
+    }
+
+    pub fn is_entry(&self, address: u64) -> bool {
+        self.symbols.binary_search_by_key(&address, |symbol| symbol.address).is_ok()
+    }
+
+    /// The name that must do without debug information. `module` stands in for the unknown source file.
+    pub fn name_at(&self, address: u64, module: &str) -> Option<Name> {
+        let symbol = self.at(address)?;
+        let is_repeated = self.repeated.contains(names::Symbol::parse(&symbol.name).function);
+        let file = symbol.file.as_deref().filter(|_| is_repeated);
+        let name = Name::of_symbol_alone(&symbol.name).within(module).within(file.unwrap_or(""));
+        Some(Name { file: file.map(str::to_owned), ..name })
+    }
+}

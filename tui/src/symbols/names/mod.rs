@@ -1,0 +1,267 @@
+//! From a linker's symbol to the function that its author wrote.
+
+use cpp_demangle::DemangleOptions;
+
+use crate::profile::function_names::{FunctionId, LAMBDA, last_word, short};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    /// With scopes, template arguments and parameters. For an outlined body it is the name of the function
+    /// that it was cut from, or empty if the symbol hides that.
+    pub full: String,
+    pub id: FunctionId,
+    pub basis: Basis,
+    /// Where the function starts.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// It is `main`, or Fortran's main program.
+    pub is_main: bool,
+    /// The compiler made the code from a construct's body.
+    pub is_outlined: bool,
+}
+
+/// What a name was made from. One function can get different ids from different bases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// A name alone, which may lack its scope.
+    Word,
+    Symbol,
+    Declaration,
+}
+
+/// The language of the code that holds a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Unknown,
+    Fortran,
+    Cpp,
+    Other,
+}
+
+/// A symbol without what compilers add for their copies and parts of a function.
+pub struct Symbol<'a> {
+    /// The symbol of the function itself.
+    pub function: &'a str,
+    /// What tells local functions of one name apart, as in `inner.1` and `step.lto_priv.0`.
+    number: &'a str,
+    pub is_outlined: bool,
+}
+
+/// What GCC, clang, flang and Intel's compilers put after the first dot of an outlined function's name.
+const OUTLINED_SUFFIXES: [&str; 4] = ["omp_", ".omp.", "DIR.OMP", "extracted"];
+const MAIN_PROGRAMS: [&str; 4] = ["main", "MAIN__", "MAIN_", "_QQmain"];
+const STATIC_INITIALIZERS: [&str; 4] =
+    ["_GLOBAL__", "__cxx_global_", "__static_initialization_", "_Z41__static_initialization_"];
+/// Stands for a C++ name that the demangler cannot read.
+const UNREADABLE: &str = "C++ function";
+
+impl Symbol<'_> {
+    pub fn parse(symbol: &str) -> Symbol<'_> {
+        let symbol = symbol.split('@').next().unwrap_or(symbol);
+        // gfortran calls a procedure with `entry` statements `master.0.name`.
+        let with_entries = symbol.strip_prefix("master.").and_then(|rest| rest.split_once('.'));
+        let symbol = with_entries.filter(|(number, _)| is_number(number)).map_or(symbol, |(_, name)| name);
+        // A dot can be part of the name: in gfortran's `__module.submodule_MOD_name`, or in Clang's
+        // `for_each<(lambda at a.cpp:7:5)>`.
+        let name_end = symbol.find("_MOD_").or(symbol.rfind('>')).unwrap_or(0);
+        let (stem, suffix) =
+            symbol.split_at(symbol[name_end..].find('.').map_or(symbol.len(), |at| name_end + at));
+        let number = suffix.strip_prefix(".lto_priv").unwrap_or(suffix).split('.').nth(1);
+        let holder = wrapped_function(stem);
+        Symbol {
+            function: holder.unwrap_or(stem),
+            number: number.filter(|number| is_number(number)).unwrap_or(""),
+            is_outlined: holder.is_some() || OUTLINED_SUFFIXES.iter().any(|mark| suffix.contains(mark)),
+        }
+    }
+
+    /// Whether it spells out the function's scope.
+    pub fn is_mangled(&self) -> bool {
+        self.function.starts_with("_Z") || self.function.starts_with("_Q") || self.function.contains("_MOD_")
+    }
+
+    pub fn initializes_statics(&self) -> bool {
+        STATIC_INITIALIZERS.iter().any(|prefix| self.function.starts_with(prefix))
+    }
+}
+
+impl Name {
+    pub fn new(full: String) -> Name {
+        let (id, is_main) = (FunctionId::default().with(&full), full == "main");
+        Name { full, id, basis: Basis::Symbol, file: None, line: None, is_main, is_outlined: false }
+    }
+
+    pub fn main(program: &str) -> Name {
+        Name { is_main: true, ..Name::new(program.into()) }
+    }
+
+    pub fn of(symbol: &Symbol, language: Language) -> Name {
+        let name = match symbol.function {
+            function if MAIN_PROGRAMS.contains(&function) => Name::main("main"),
+            _ if symbol.initializes_statics() => Name::new("static initialization".into()),
+            function if function.starts_with("_Z") => cpp(function, language),
+            function => Name::new(fortran(function, language)).called_plainly(),
+        };
+        Name { is_outlined: symbol.is_outlined, ..name }
+    }
+
+    /// Without debug information, the symbol is all that tells local functions of one name apart.
+    pub fn of_symbol_alone(symbol: &str) -> Name {
+        let symbol = Symbol::parse(symbol);
+        Name::of(&symbol, Language::Unknown).within(symbol.number)
+    }
+
+    /// What Clang notes of a construct's function: `ns::step`, or `main()::(anonymous class)::operator()`.
+    /// That does not say which overload or instance it is, so the name has no id.
+    pub fn of_note(note: &str) -> Name {
+        let note =
+            note.replace("(anonymous class)::operator()", LAMBDA).replace("(anonymous namespace)::", "");
+        // The parentheses make it a C++ name, whose short form keeps its scopes.
+        let name = if note.contains("::") { Name::new(note + "()") } else { Name::of_symbol_alone(&note) };
+        Name { id: FunctionId::default(), basis: Basis::Word, ..name }
+    }
+
+    /// Tells the function from those of its name in other files or scopes.
+    pub fn within(self, scope: &str) -> Name {
+        if scope.is_empty() { self } else { Name { id: self.id.with(scope), ..self } }
+    }
+
+    /// The same function under a better name.
+    pub fn called(self, full: String) -> Name {
+        Name { full, ..self }
+    }
+
+    fn called_plainly(self) -> Name {
+        Name { full: with_plain_lambdas(&self.full), ..self }
+    }
+
+    pub fn short(&self) -> String {
+        short(&self.full)
+    }
+
+    /// False if debug information could say more than the symbol did, such as where a lambda is.
+    pub fn is_complete(&self) -> bool {
+        ![LAMBDA, UNREADABLE].iter().any(|word| self.full.contains(word))
+    }
+
+    pub fn is_template(&self) -> bool {
+        self.full.split('(').next().is_some_and(|name| name.contains('<'))
+    }
+
+    pub fn is_unplaced_lambda(&self) -> bool {
+        self.short().rsplit("::").next() == Some(LAMBDA)
+    }
+
+    pub fn place_lambda(&mut self, file: &str, line: u32) {
+        let file_name = file.rsplit('/').next().unwrap_or_default();
+        self.full = format!("{} at {file_name}:{line}", self.short());
+    }
+
+    /// Whether both can be one function, given how much is known of each.
+    pub fn may_be(&self, other: &Name) -> bool {
+        match (self.basis, other.basis) {
+            (Basis::Declaration, Basis::Declaration) => self.id == other.id,
+            (Basis::Symbol, Basis::Symbol) if self.is_complete() => self.full == other.full,
+            (Basis::Symbol, Basis::Symbol) => self.id == other.id,
+            _ => last_word(&self.full) == last_word(&other.full),
+        }
+    }
+}
+
+fn is_number(text: &str) -> bool {
+    text.parse::<u64>().is_ok()
+}
+
+/// The function inside the outlined names that wrap it: clang's target regions, classic Intel's and NVHPC's.
+fn wrapped_function(stem: &str) -> Option<&str> {
+    if let Some(rest) = stem.strip_prefix("__omp_offloading_") {
+        return Some(rest.splitn(3, '_').nth(2)?.rsplit_once("_l")?.0);
+    }
+    if let Some(rest) = stem.strip_prefix("__nv_") {
+        return Some(rest.rsplit_once("_F")?.0);
+    }
+    Some(stem.strip_prefix("L_")?.split_once("__par_")?.0.rsplit_once('_')?.0)
+}
+
+fn cpp(symbol: &str, language: Language) -> Name {
+    // A SIMD clone is `_ZGVbN4v_name`, and a thunk `_ZThn16_name` or `_ZTv0_n24_name`.
+    let inner = match symbol.get(..4) {
+        Some("_ZGV") => symbol[1..].split_once('_').map(|(_, function)| function.to_owned()),
+        Some("_ZTh" | "_ZTv") => symbol.find("_N").map(|start| format!("_Z{}", &symbol[start + 1..])),
+        _ => None,
+    };
+    if let Some(inner) = inner {
+        return Name::of(&Symbol::parse(&inner), language);
+    }
+    let options = DemangleOptions::new().no_return_type();
+    match cpp_demangle::Symbol::new(symbol)
+        .ok()
+        .and_then(|parsed| parsed.demangle_with_options(&options).ok())
+    {
+        // The id comes from the text, because a constructor has several symbols.
+        Some(text) => {
+            Name::new(text.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", "")).called_plainly()
+        }
+        None => Name::new(symbol.into()).called(UNREADABLE.into()),
+    }
+}
+
+/// `module::procedure`, or the symbol itself if it is not Fortran's.
+fn fortran(symbol: &str, language: Language) -> String {
+    if let Some((module, procedure)) = symbol.strip_prefix("__").and_then(|rest| rest.split_once("_MOD_")) {
+        return format!("{}::{procedure}", module.replace('.', "::"));
+    }
+    // Flang writes names in lower case, each after a capital that says what it is.
+    if let Some(parts) = symbol.strip_prefix("_Q").filter(|parts| parts.contains('P')) {
+        return Vec::from_iter(parts.split(char::is_uppercase).filter(|part| !part.is_empty())).join("::");
+    }
+    let external = symbol.strip_suffix('_').filter(|name| match language {
+        Language::Fortran => true,
+        Language::Unknown => !name.starts_with('_') && !name.replace("_IP_", "").contains(char::is_uppercase),
+        Language::Cpp | Language::Other => false,
+    });
+    // Intel puts `_mp_` after a module and `_IP_` after a host procedure.
+    external.map_or(symbol.into(), |name| name.replace("_mp_", "::").replace("_IP_", "::"))
+}
+
+/// Replaces the compilers' spellings of a lambda: `{lambda(int)#1}`, `<lambda(int)>` and `$_0` by `lambda`, and
+/// `(lambda at /src/a.cpp:7:5)` by `lambda at a.cpp:7`.
+pub fn with_plain_lambdas(name: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), name);
+    while let Some(first) = rest.chars().next() {
+        let length = if rest.starts_with("{lambda(") || rest.starts_with("<lambda(") {
+            plain += LAMBDA;
+            bracket_length(rest)
+        } else if let Some(place) = rest.strip_prefix("(lambda at ") {
+            let place = &place[..bracket_length(rest).saturating_sub(rest.len() - place.len())];
+            let file_and_line = place.rsplit_once(':').map_or(place, |(before_column, _)| before_column);
+            plain += &format!("{LAMBDA} at {}", file_and_line.rsplit('/').next().unwrap_or_default());
+            bracket_length(rest)
+        } else if let Some(number) =
+            rest.strip_prefix("$_").filter(|_| !plain.ends_with(char::is_alphanumeric))
+        {
+            plain += LAMBDA;
+            rest.len() - number.trim_start_matches(|digit: char| digit.is_ascii_digit()).len()
+        } else {
+            plain.push(first);
+            first.len_utf8()
+        };
+        rest = &rest[length..];
+    }
+    ["::operator()", "::_FUN", "::__invoke"]
+        .iter()
+        .fold(plain, |plain, member| plain.replace(&format!("{LAMBDA}{member}"), LAMBDA))
+}
+
+/// The length of the bracket that `text` starts with, or of all of it if that never closes.
+fn bracket_length(text: &str) -> usize {
+    let mut depth = 0;
+    let closes = |&(_, sign): &(usize, char)| {
+        depth += i32::from("<({".contains(sign)) - i32::from(">)}".contains(sign));
+        depth == 0
+    };
+    text.char_indices().find(closes).map_or(text.len(), |(at, _)| at + 1)
+}
+
+#[cfg(test)]
+mod tests;

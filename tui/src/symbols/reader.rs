@@ -1,0 +1,206 @@
+//! Reads a section of a file page by page, as `gimli` asks for it.
+//!
+//! A mapping would do the same, but kills its reader with SIGBUS once the file is cut short. Here that is an
+//! error like any other.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::fmt;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::rc::Rc;
+
+use gimli::{Error, NativeEndian, Reader as _, ReaderOffsetId, Result};
+
+const PAGE_BYTES: usize = 4096;
+
+enum Section {
+    Whole(Vec<u8>),
+    Paged { file: Rc<File>, offset: u64, length: usize, pages: Box<[OnceCell<Box<[u8]>>]> },
+}
+
+impl Section {
+    /// The bytes from `position` to the end of its page.
+    #[inline]
+    fn bytes_from(&self, position: usize) -> Result<&[u8]> {
+        match self {
+            Section::Whole(bytes) => Ok(&bytes[position..]),
+            Section::Paged { file, offset, length, pages } => {
+                let (page, within) = (&pages[position / PAGE_BYTES], position % PAGE_BYTES);
+                if let Some(bytes) = page.get() {
+                    return Ok(&bytes[within..]);
+                }
+                let start = position - within;
+                let mut bytes = vec![0; PAGE_BYTES.min(length - start)];
+                file.read_exact_at(&mut bytes, offset + start as u64).map_err(|_| Error::Io)?;
+                Ok(&page.get_or_init(|| bytes.into())[within..])
+            }
+        }
+    }
+}
+
+/// A range of a section. Clones share the pages that have been read.
+#[derive(Clone)]
+pub struct Reader {
+    section: Rc<Section>,
+    start: usize,
+    end: usize,
+}
+
+impl Reader {
+    pub fn paged(file: Rc<File>, offset: u64, length: usize) -> Reader {
+        let pages = vec![OnceCell::new(); length.div_ceil(PAGE_BYTES)].into();
+        Reader { section: Rc::new(Section::Paged { file, offset, length, pages }), start: 0, end: length }
+    }
+
+    /// Where the first `length` bytes end.
+    #[inline]
+    fn after(&self, length: usize) -> Result<usize> {
+        if length <= self.len() {
+            Ok(self.start + length)
+        } else {
+            Err(Error::UnexpectedEof(self.offset_id()))
+        }
+    }
+
+    /// What the page at `position` holds of the range.
+    #[inline]
+    fn piece(&self, position: usize) -> Result<&[u8]> {
+        let bytes = self.section.bytes_from(position)?;
+        Ok(&bytes[..bytes.len().min(self.end - position)])
+    }
+}
+
+impl From<Vec<u8>> for Reader {
+    fn from(bytes: Vec<u8>) -> Reader {
+        Reader { start: 0, end: bytes.len(), section: Rc::new(Section::Whole(bytes)) }
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        (self.start..self.end).fmt(formatter)
+    }
+}
+
+impl gimli::Reader for Reader {
+    type Endian = NativeEndian;
+    type Offset = usize;
+
+    fn endian(&self) -> NativeEndian {
+        NativeEndian
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.end - self.start
+    }
+
+    fn empty(&mut self) {
+        self.end = self.start;
+    }
+
+    fn truncate(&mut self, length: usize) -> Result<()> {
+        self.after(length).map(|end| self.end = end)
+    }
+
+    fn offset_from(&self, base: &Reader) -> usize {
+        self.start - base.start
+    }
+
+    fn offset_id(&self) -> ReaderOffsetId {
+        ReaderOffsetId(self.start as u64)
+    }
+
+    /// Only the texts of errors would use it, and none is shown.
+    fn lookup_offset_id(&self, _: ReaderOffsetId) -> Option<usize> {
+        None
+    }
+
+    fn find(&self, byte: u8) -> Result<usize> {
+        let mut position = self.start;
+        while position < self.end {
+            let piece = self.piece(position)?;
+            match piece.iter().position(|&found| found == byte) {
+                Some(within) => return Ok(position + within - self.start),
+                None => position += piece.len(),
+            }
+        }
+        Err(Error::UnexpectedEof(self.offset_id()))
+    }
+
+    #[inline]
+    fn skip(&mut self, length: usize) -> Result<()> {
+        self.after(length).map(|start| self.start = start)
+    }
+
+    fn split(&mut self, length: usize) -> Result<Reader> {
+        let front = Reader { end: self.after(length)?, ..self.clone() };
+        self.start = front.end;
+        Ok(front)
+    }
+
+    fn to_slice(&self) -> Result<Cow<'_, [u8]>> {
+        let mut bytes = vec![0; self.len()];
+        self.clone().read_slice(&mut bytes)?;
+        Ok(bytes.into())
+    }
+
+    fn to_string(&self) -> Result<Cow<'_, str>> {
+        String::from_utf8(self.to_slice()?.into_owned()).map(Cow::from).map_err(|_| Error::BadUtf8)
+    }
+
+    fn to_string_lossy(&self) -> Result<Cow<'_, str>> {
+        Ok(String::from_utf8_lossy(&self.to_slice()?).into_owned().into())
+    }
+
+    #[inline]
+    fn read_slice(&mut self, mut buffer: &mut [u8]) -> Result<()> {
+        self.after(buffer.len())?;
+        while !buffer.is_empty() {
+            let piece = self.section.bytes_from(self.start)?;
+            let (filled, rest) = buffer.split_at_mut(buffer.len().min(piece.len()));
+            filled.copy_from_slice(&piece[..filled.len()]);
+            self.start += filled.len();
+            buffer = rest;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn read_u8(&mut self) -> Result<u8> {
+        let next = self.after(1)?;
+        let byte = self.section.bytes_from(self.start)?[0];
+        self.start = next;
+        Ok(byte)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn section_of(bytes: &[u8]) -> (Rc<File>, Reader) {
+        let file = Rc::new(tempfile::tempfile().unwrap());
+        file.write_all_at(bytes, 7).unwrap();
+        (file.clone(), Reader::paged(file, 7, bytes.len()))
+    }
+
+    #[test]
+    fn strings_and_numbers_may_cross_pages() {
+        let text = vec![b'x'; 2 * PAGE_BYTES - 3];
+        let (_, mut reader) = section_of(&[&text[..], &[0], &0x0102_0304_u32.to_ne_bytes()].concat());
+        assert_eq!(reader.read_null_terminated_slice().unwrap().to_slice().unwrap(), text);
+        assert_eq!(reader.read_u32(), Ok(0x0102_0304));
+        assert!(reader.read_u8().is_err());
+    }
+
+    #[test]
+    fn a_file_that_is_cut_short_gives_errors() {
+        let (file, reader) = section_of(&[1; 3 * PAGE_BYTES]);
+        assert_eq!(reader.clone().read_u8(), Ok(1));
+        file.set_len(0).unwrap();
+        assert_eq!(reader.clone().read_u8(), Ok(1));
+        assert_eq!(reader.find(0), Err(Error::Io));
+    }
+}
