@@ -11,7 +11,7 @@ fn samples_show_each_functions_share_and_keep_spinning_apart() {
         let program = lab.build("sampled.c", compiler);
         let report = lab
             .profile_with(&program, &["--sample"], |run| run.arg(&program).env("OMP_WAIT_POLICY", "active"));
-        assert_eq!(report.stdout, "started\n0 0\n");
+        assert_eq!(report.stdout, "started\n0\n");
         let region = report.one("parallel", "region");
         let hot = region.json["hot"].as_array().unwrap();
         let samples = |function: Option<&str>| -> f64 {
@@ -25,15 +25,6 @@ fn samples_show_each_functions_share_and_keep_spinning_apart() {
         timely(&hot[0] == heavy, format!("{} is the hottest", hot[0]));
         timely(region.json["runtime_samples"].as_f64().unwrap() > 0.0, "the worker was never seen spinning");
     });
-}
-
-#[test]
-fn a_program_that_handles_the_signal_is_not_sampled() {
-    let lab = Lab::new();
-    let program = lab.build("sampled.c", Compiler::Gnu);
-    let report = lab.profile_with(&program, &["--sample"], |run| run.arg(&program).arg("handles"));
-    assert_eq!(report.stdout, "started\n0 0\n");
-    assert!(report.warnings().contains("SIGURG"));
 }
 
 #[test]

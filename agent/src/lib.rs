@@ -1,6 +1,10 @@
 //! The library that omptop preloads into a program: thin event sources that feed one recorder.
 
+mod cache;
+mod cold;
+mod entry_points;
 mod interpose;
+mod modules;
 mod process;
 mod recorder;
 mod sampler;

@@ -25,8 +25,18 @@ pub enum Entry {
         bias: u64,
         unloads: u32,
     },
+    Fact(u32, Fact),
     Runtime(String),
     Warning(String),
+}
+
+/// What may become known of a node after it was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Fact {
+    /// Its loop has been cancelled.
+    Cancelled,
+    /// Its construct has reached a barrier that is its own. See `Node::is_open_ended`.
+    Ended,
 }
 
 /// A limit is a bit in the header, because a full segment has no room for a warning.

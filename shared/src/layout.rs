@@ -8,9 +8,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::timers::{Position, Timer};
 
 pub(crate) const MAGIC: u64 = u64::from_le_bytes(*b"omptop\0S");
-pub(crate) const VERSION: u64 = 1;
-/// Address space. Only what is used takes memory.
-pub(crate) const MAX_BYTES: usize = 256 << 20;
+pub(crate) const VERSION: u64 = 2;
+/// The writer maps a growing segment again and again, each time at twice the length, and keeps the earlier mappings.
+/// One large mapping would count against `ulimit -l` and `-v` in full.
+pub(crate) const MAPPINGS: usize = 13;
+pub(crate) const MAX_BYTES: usize = mapping_bytes(MAPPINGS - 1);
 /// Neighbouring lines are fetched in pairs, so two threads' records stay this far apart.
 pub(crate) const ALIGNMENT: usize = 128;
 
@@ -23,8 +25,8 @@ pub(crate) struct Header {
     /// Written last, so a segment without it is still being made.
     pub magic: AtomicU64,
     pub version: AtomicU64,
-    /// The segment's address in the writer.
-    pub base: AtomicU64,
+    /// The address of each of the writer's mappings, or zero.
+    pub mappings: [AtomicU64; MAPPINGS],
     pub used_bytes: AtomicU64,
     pub first_entry: AtomicU64,
     pub first_lane: AtomicU64,
@@ -37,6 +39,20 @@ pub(crate) struct Header {
     /// Pairs of ticks and nanoseconds: at the agent's load, at the segment's creation and at exit.
     pub calibration: [[AtomicU64; 2]; 3],
     pub control: Control,
+}
+
+pub(crate) const fn mapping_bytes(index: usize) -> usize {
+    64 << 10 << index
+}
+
+impl Header {
+    /// The offset of the record that the writer has at this address.
+    pub fn offset_of(&self, address: u64) -> Option<u64> {
+        self.mappings.iter().enumerate().find_map(|(index, start)| {
+            let offset = address.checked_sub(Some(start.load(Acquire)).filter(|&start| start != 0)?)?;
+            (offset < mapping_bytes(index) as u64).then_some(offset)
+        })
+    }
 }
 
 /// What all threads obey. They read `epoch` at each event, and the rest only when that has changed.

@@ -29,10 +29,22 @@ impl Memory<'static> {
     /// dropping it in a forked child would remove the parent's segment.
     pub fn leak(mapping: Shmem) -> Self {
         let mapping = std::mem::ManuallyDrop::new(mapping);
-        // SAFETY: the range is this mapping's own, and the advice changes none of its contents.
-        unsafe { libc::madvise(mapping.as_ptr().cast(), mapping.len(), libc::MADV_DONTDUMP) };
-        // SAFETY: the mapping is page-aligned, never unmapped, and only accessed as atomics.
-        Memory(unsafe { std::slice::from_raw_parts(mapping.as_ptr().cast(), mapping.len() / 8) })
+        // SAFETY: the mapping is never unmapped.
+        unsafe { Memory::for_good(mapping.as_ptr(), mapping.len()) }
+    }
+
+    /// The same for a later, longer mapping of the file.
+    pub fn leak_longer(mapping: MmapRaw) -> Self {
+        let mapping = std::mem::ManuallyDrop::new(mapping);
+        // SAFETY: as above.
+        unsafe { Memory::for_good(mapping.as_mut_ptr(), mapping.len()) }
+    }
+
+    unsafe fn for_good(start: *mut u8, bytes: usize) -> Self {
+        // SAFETY: the range is one mapping, and the advice changes none of its contents.
+        unsafe { libc::madvise(start.cast(), bytes, libc::MADV_DONTDUMP) };
+        // SAFETY: a mapping is page-aligned, and this one is only accessed as atomics.
+        Memory(unsafe { std::slice::from_raw_parts(start.cast(), bytes / 8) })
     }
 }
 

@@ -1,5 +1,6 @@
 //! One process as the reader found it: plain data, in nanoseconds, with addresses still unnamed.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -66,6 +67,8 @@ pub struct Catalog {
     /// Parents come before their children. The first is the root, of kind `Program`.
     pub nodes: Vec<Node>,
     pub modules: Vec<Module>,
+    /// Nodes whose construct has reached a barrier that is its own.
+    pub ended: BTreeSet<u32>,
     /// The OpenMP runtimes in use, such as `libgomp`.
     pub runtimes: Vec<String>,
     pub warnings: Vec<String>,
@@ -87,11 +90,22 @@ pub struct Node {
     pub outlined: Option<Address>,
     /// The compiler's own note of the place, as `;file;function;line;column;;`.
     pub source: Option<String>,
+    /// The runtime tells only where the construct starts. Unless it is in `Catalog::ended`, the node also holds
+    /// whatever followed the construct, and stands for no row.
+    pub is_open_ended: bool,
 }
 
 impl Node {
     pub fn root() -> Node {
-        Node { parent: 0, kind: Kind::Program, name: String::new(), site: None, outlined: None, source: None }
+        Node {
+            parent: 0,
+            kind: Kind::Program,
+            name: String::new(),
+            site: None,
+            outlined: None,
+            source: None,
+            is_open_ended: false,
+        }
     }
 }
 

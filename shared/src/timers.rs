@@ -123,6 +123,16 @@ impl Position {
         to.shift(now.wrapping_neg());
     }
 
+    /// For an edge that was abandoned halfway: has `running` run from the last edge, and no other of `timers`.
+    pub fn repair<'a>(&self, timers: impl Iterator<Item = &'a Timer>, running: &Timer) {
+        let since = self.since();
+        for timer in timers {
+            timer.0.store(stopped_at(timer.0.load(Relaxed), since), Release);
+        }
+        self.running.store(running.address(), Release);
+        running.shift(since.wrapping_neg());
+    }
+
     /// Makes the thread a worker of `team`. It must be idle.
     #[inline]
     pub fn join(&self, team: &TeamEnd, now: u64) {

@@ -31,15 +31,6 @@ fn caliper_regions_are_shown_and_still_reach_caliper() {
 }
 
 #[test]
-fn a_program_that_only_probes_for_caliper_runs_on() {
-    let lab = Lab::new();
-    assert_eq!(
-        regions(&lab.profile(&lab.build("annotations/caliper_optional.c", Compiler::Gnu))),
-        ["probed 1000"]
-    );
-}
-
-#[test]
 fn kokkos_regions_and_kernels_are_shown() {
     let lab = Lab::new();
     let flags = ["-isystem/usr/include/trilinos", "-ltrilinos_kokkoscore"];

@@ -1,8 +1,10 @@
 //! A call that an entry stub has caught, and the ways to pass it on.
 
-use crate::recorder::Caller;
+use std::ops::Deref;
+
+use super::hooks::{Hook, Library};
+use crate::sys::Registers;
 use crate::sys::arch::{self, ARGUMENT_REGISTERS, Saved};
-use crate::unwind::Origin;
 
 /// Only an entry stub makes one, so the caller's frame really lies behind it.
 #[repr(transparent)]
@@ -23,28 +25,35 @@ impl Outcome {
     }
 
     /// Leaves no frame of the agent behind, so the target sees the true caller.
+    ///
+    /// # Safety
+    /// `target` is a function of the caught one's type.
     #[inline(always)]
-    pub fn jump(target: usize) -> Outcome {
+    pub unsafe fn jump(target: usize) -> Outcome {
         Outcome { value: 0, jump_to: target }
     }
 }
 
 impl Call {
-    /// The caller must have passed this argument. Bits beyond its type's width are arbitrary.
+    /// Bits beyond the argument's width are arbitrary, and so is all of one that the caller did not pass.
     #[inline(always)]
     pub fn argument(&self, index: usize) -> usize {
+        assert!(index < MAX_ARGUMENTS);
         match index.checked_sub(ARGUMENT_REGISTERS) {
             None => self.0.arguments[index],
-            // SAFETY: the stack arguments start at the caller's stack pointer.
-            Some(on_stack) => unsafe { (self.origin().sp as *const usize).add(on_stack).read() },
+            // SAFETY: the stack arguments start at the caller's stack pointer, and so few words lie in its frames.
+            Some(on_stack) => unsafe { (self.caller().sp as *const usize).add(on_stack).read() },
         }
     }
 
-    /// What a pointer argument points to. The function's contract must say that it holds `index + 1` such values.
+    /// What a pointer argument points to.
+    ///
+    /// # Safety
+    /// The function's contract says that the argument is null or points to `index + 1` such values.
     #[inline(always)]
-    pub fn pointee<T: Copy>(&self, argument: usize, index: usize) -> Option<T> {
+    pub unsafe fn pointee<T: Copy>(&self, argument: usize, index: usize) -> Option<T> {
         let pointer = self.argument(argument) as *const T;
-        // SAFETY: the library would read or write the same place.
+        // SAFETY: the caller vouches for it.
         (!pointer.is_null()).then(|| unsafe { pointer.add(index).read_unaligned() })
     }
 
@@ -54,40 +63,109 @@ impl Call {
     }
 
     #[inline(always)]
-    pub fn origin(&self) -> Origin {
+    pub fn caller(&self) -> Registers {
         let sp = std::ptr::from_ref(self) as usize + size_of::<Saved>();
-        Origin { pc: self.return_address(), sp, fp: self.0.frame_pointer }
+        Registers { pc: self.return_address(), sp, fp: self.0.frame_pointer }
+    }
+
+    /// Calls `target` with the same arguments.
+    ///
+    /// # Safety
+    /// `target` is a function of the caught one's type, which has at most `count` arguments.
+    #[inline(always)]
+    pub unsafe fn forward_to(&self, target: usize, count: usize) -> usize {
+        // SAFETY: the caller vouches for it.
+        unsafe { invoke(target, count, |index| if index < count { self.argument(index) } else { 0 }) }
+    }
+}
+
+/// A call on its way to a library's function.
+pub struct Wrapped<'a> {
+    call: &'a mut Call,
+    arguments: usize,
+}
+
+impl Deref for Wrapped<'_> {
+    type Target = Call;
+
+    #[inline(always)]
+    fn deref(&self) -> &Call {
+        self.call
+    }
+}
+
+impl<'a> Wrapped<'a> {
+    /// # Safety
+    /// The call came through a trampoline, and its function has at most so many arguments.
+    #[inline(always)]
+    pub unsafe fn new(call: &'a mut Call, arguments: usize) -> Self {
+        Wrapped { call, arguments }
     }
 
     #[inline(always)]
-    pub fn caller(&self) -> Caller {
-        Caller::Known(self.origin())
+    fn hook(&self) -> &'static Hook {
+        // SAFETY: the trampoline passed its hook.
+        unsafe { &*(self.call.0.hook as *const Hook) }
     }
 
-    /// Calls `target`, which has the caught function's type, with the same `count` arguments, at most 14.
     #[inline(always)]
-    pub fn forward(&self, target: usize, count: usize) -> Outcome {
-        self.forward_with(target, count, &[])
+    pub fn library(&self) -> &'static Library {
+        // SAFETY: a trampoline is handed out only with its hook set.
+        unsafe { self.hook().library() }
     }
 
-    /// The same, with other values for the first arguments.
+    pub fn last_argument(&self) -> usize {
+        self.arguments - 1
+    }
+
+    /// # Safety
+    /// The value is right for that argument, which must be one of the first six.
     #[inline(always)]
-    pub fn forward_with(&self, target: usize, count: usize, first: &[usize]) -> Outcome {
-        let argument = |index| {
-            first.get(index).copied().unwrap_or_else(|| if index < count { self.argument(index) } else { 0 })
+    pub unsafe fn set_argument(&mut self, index: usize, value: usize) {
+        self.call.0.arguments[index] = value;
+    }
+
+    /// Goes on to the library's function, and leaves no frame behind.
+    #[inline(always)]
+    pub fn pass_on(self) -> Outcome {
+        // SAFETY: that is the function that the caller meant.
+        unsafe { Outcome::jump(self.hook().target()) }
+    }
+
+    /// Calls the library's function and gives its result.
+    #[inline(always)]
+    pub fn forward(&self) -> usize {
+        // SAFETY: as above, and as `new` asks.
+        unsafe { self.forward_to(self.hook().target(), self.arguments) }
+    }
+
+    /// Calls the library's function once the handler has returned, and then `after` with its result, which `after`
+    /// hands on. This is for functions that run the program's code, so that recursion takes little more stack.
+    #[inline(always)]
+    pub fn forward_then(self, after: extern "C-unwind" fn(usize) -> usize) -> Outcome {
+        self.call.0.extra = after as usize;
+        let call_then = match self.arguments.saturating_sub(ARGUMENT_REGISTERS) {
+            0 => arch::call_then::<0>,
+            1..=2 => arch::call_then::<2>,
+            3..=4 => arch::call_then::<4>,
+            _ => arch::call_then::<{ MAX_ARGUMENTS - ARGUMENT_REGISTERS }>,
         };
-        Outcome::returning(invoke(target, count, argument))
+        Outcome { value: self.hook().target(), jump_to: call_then as *const () as usize }
     }
 }
 
-/// Calls a function of the program or its libraries that takes and gives only integers and pointers.
+const MAX_ARGUMENTS: usize = 14;
+
+/// # Safety
+/// `target` is a function that takes and gives only integers and pointers, and these arguments are right for it.
 #[inline(always)]
-pub fn call_function<const N: usize>(target: usize, arguments: [usize; N]) -> usize {
-    invoke(target, N, |index| arguments.get(index).copied().unwrap_or(0))
+pub unsafe fn call_function<const N: usize>(target: usize, arguments: [usize; N]) -> usize {
+    // SAFETY: the caller vouches for it.
+    unsafe { invoke(target, N, |index| arguments.get(index).copied().unwrap_or(0)) }
 }
 
 #[inline(always)]
-fn invoke(target: usize, count: usize, argument: impl Fn(usize) -> usize) -> usize {
+unsafe fn invoke(target: usize, count: usize, argument: impl Fn(usize) -> usize) -> usize {
     type W = usize;
     type Shortest = unsafe extern "C-unwind" fn(W, W) -> W;
     type Short = unsafe extern "C-unwind" fn(W, W, W, W, W, W) -> W;

@@ -1,62 +1,86 @@
 //! Stands in front of a library's functions without knowing their types: every argument is a machine word.
+//!
+//! The agent exports none of their names. When a library is loaded, its own symbol table is pointed at the agent's
+//! hooks. So a name exists only where it did before, and each caller reaches the copy that the loader chose for it.
 #![allow(unsafe_code)]
 
-mod binding;
 mod call;
+mod hooks;
+mod install;
 
-pub use binding::{Callers, Family, Library};
-pub use call::{Call, Outcome, call_function};
+pub use call::{Call, Outcome, Wrapped, call_function};
+pub use hooks::Library;
+pub use install::{redirect_symbol, wrap};
 
-/// Exports one function for each `symbol => entry`. It calls `handler(call, entry, target)`, which is
-/// inlined, so that each function keeps only the code for its entry.
-///
-/// Also defines `FAMILY`, whose `extras` are functions that the handler calls but does not wrap, and
-/// `Symbol`, which names them all. Families must differ in `number`. A `stub` macro may stand for `plain_stub`.
-macro_rules! interpose {
-    (number: $number:literal, handler: $handler:ident, extras: $($rest:tt)*) => {
-        use $crate::interpose::plain_stub;
-        $crate::interpose::interpose! { number: $number, handler: $handler, stub: plain_stub, extras: $($rest)* }
-    };
-    (
-        number: $number:literal, handler: $handler:ident, stub: $stub:ident, extras: [$($extra:ident),* $(,)?],
-        $($($symbol:ident)|+ => $entry:expr,)*
-    ) => {
+use crate::modules::Module;
+
+/// The functions of one kind of library.
+pub struct Family {
+    pub is_library: fn(&Module) -> bool,
+    /// Functions that are treated alike, and the stub that catches their calls.
+    pub functions: &'static [(&'static [&'static str], extern "C" fn())],
+    /// What the handler calls or looks for, but does not wrap.
+    pub extras: &'static [&'static str],
+}
+
+impl Family {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.functions.iter().flat_map(|(names, _)| *names).copied()
+    }
+}
+
+/// Declares an enum of symbols to look up in each library, and their `NAMES` for `Family::extras`.
+macro_rules! extras {
+    ($enum:ident: $($name:ident),* $(,)?) => {
         #[allow(non_camel_case_types, clippy::enum_variant_names, reason = "they are the library's own names")]
         #[derive(Clone, Copy, PartialEq, Eq)]
-        pub enum Symbol { $($extra,)* $($($symbol,)+)* }
+        pub enum $enum { $($name),* }
 
-        impl From<Symbol> for usize {
+        impl $enum {
+            pub const NAMES: &[&str] = &[$(stringify!($name)),*];
+        }
+
+        impl From<$enum> for usize {
             #[inline(always)]
-            fn from(symbol: Symbol) -> usize {
+            fn from(symbol: $enum) -> usize {
                 symbol as usize
             }
         }
-
-        pub static FAMILY: $crate::interpose::Family = $crate::interpose::Family::new(
-            $number,
-            &[$(concat!(stringify!($extra), "\0"),)* $($(concat!(stringify!($symbol), "\0"),)+)*],
-        );
-
-        $($(
-            const _: () = {
-                extern "C-unwind" fn with_entry(call: &$crate::interpose::Call) -> $crate::interpose::Outcome {
-                    $handler(call, const { $entry }, Symbol::$symbol)
-                }
-
-                #[allow(unsafe_code, non_snake_case)]
-                #[unsafe(naked)]
-                #[unsafe(no_mangle)]
-                extern "C" fn $symbol() {
-                    $stub!(with_entry, $symbol, $entry)
-                }
-            };
-        )+)*
     };
 }
-pub(crate) use interpose;
+pub(crate) use extras;
+
+/// Makes `Family::functions` from lines of `name | name / number of arguments => role`. Each line gets a stub that
+/// calls `handler(Wrapped, role)`, which is inlined, so that it keeps only the code for its role.
+///
+/// By writing `unsafe`, the caller vouches that no function has more arguments than its line says, and that they and
+/// its result are integers or pointers. A `stub` macro may stand for `plain_stub`.
+macro_rules! functions {
+    (unsafe, handler: $handler:path, $($($name:ident)|+ / $count:literal => $role:expr,)*) => {{
+        use $crate::interpose::plain_stub;
+        $crate::interpose::functions! { unsafe, handler: $handler, stub: plain_stub; $($($name)|+ / $count => $role,)* }
+    }};
+    (unsafe, handler: $handler:path, stub: $stub:ident; $($($name:ident)|+ / $count:literal => $role:expr,)*) => {
+        &[$((&[$(stringify!($name)),+], {
+            #[allow(unsafe_code)]
+            extern "C-unwind" fn handle_role(call: &mut $crate::interpose::Call) -> $crate::interpose::Outcome {
+                // SAFETY: only a trampoline leads to the stub, and the table gives the number of arguments.
+                $handler(unsafe { $crate::interpose::Wrapped::new(call, $count) }, const { $role })
+            }
+
+            #[allow(unsafe_code)]
+            #[unsafe(naked)]
+            extern "C" fn stub() {
+                $stub!(handle_role, $role)
+            }
+            stub
+        }),)*]
+    };
+}
+pub(crate) use functions;
 
 macro_rules! plain_stub {
-    ($handler:path, $symbol:ident, $entry:expr) => {
+    ($handler:path, $role:expr) => {
         $crate::sys::arch::entry_stub!($handler)
     };
 }

@@ -15,7 +15,7 @@ use omptop_shared::writer::Writer;
 
 use super::{Process, lock};
 use crate::settings::{self, Mode};
-use crate::{sampler, sys};
+use crate::sys;
 
 /// A forked child abandons its parent's, with whatever locks other threads held in it.
 struct Life {
@@ -41,7 +41,6 @@ fn current() -> Option<&'static Life> {
 pub fn start() {
     if current().is_none() && LIFE.compare_exchange(std::ptr::null_mut(), new_life(), AcqRel, Acquire).is_ok()
     {
-        sys::watch_forks();
         // The agent has a standard library of its own, so this is not the hook of a Rust program.
         #[cfg(not(test))]
         panic::set_hook(Box::new(|panic| *lock(&LAST_PANIC) = panic.to_string().replace('\n', " ")));
@@ -97,7 +96,6 @@ pub fn finish() {
     // A child of `vfork` or a raw `clone` runs no fork handler.
     let Some(process) = get().filter(|_| life.pid == std::process::id()) else { return };
     process.writer.finish();
-    sampler::note_modules();
     let is_kept = match &process.launcher {
         Some(launcher) if launcher.is_here() => true,
         Some(Launcher { spool: Some(folder), .. }) => {
@@ -114,7 +112,7 @@ pub fn finish() {
 
 /// Runs agent code outside the recorder. A panic in it ends recording, not the program.
 pub fn guarded<R>(work: impl FnOnce() -> R) -> Option<R> {
-    sys::unnoticed(|| panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| fail()).ok())
+    sys::uninterrupted(|| panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| fail()).ok())
 }
 
 /// For after a panic.
@@ -128,7 +126,7 @@ pub fn fail() {
 pub fn stop(warning: String) {
     match get() {
         Some(process) if process.failed.swap(true, AcqRel) => {}
-        Some(process) => sys::unnoticed(|| {
+        Some(process) => sys::uninterrupted(|| {
             process.writer.stop();
             sys::say(&warning);
             process.writer.append(&Entry::Warning(warning));

@@ -9,15 +9,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use life::{announce, fail, finish, get, get_or_create, guarded, start, start_afresh, stop};
-pub use modules::{Literals, Modules, Owner};
 use omptop_shared::clock::Reading;
-use omptop_shared::entry::Entry;
+use omptop_shared::entry::{Entry, Fact};
 use omptop_shared::handshake::Launcher;
 use omptop_shared::writer::Writer;
 pub use tree::{ROOT, Tree};
 
-use crate::recorder::Pool;
-use crate::sampler::Sampler;
+use self::modules::ListedModules;
 use crate::sys;
 
 const MAX_WARNINGS: usize = 20;
@@ -27,16 +25,15 @@ pub struct Process {
     pub start: Reading,
     /// Set when memory has run out, and after a panic, when the recorders may be half-updated.
     pub failed: AtomicBool,
-    pub pool: Mutex<Pool>,
-    pub sampler: Mutex<Sampler>,
     launcher: Option<Launcher>,
     catalog: Mutex<Catalog>,
 }
 
 pub struct Catalog {
     pub tree: Tree,
-    pub modules: Modules,
+    pub modules: ListedModules,
     warnings: HashSet<String>,
+    facts: HashSet<(u32, Fact)>,
 }
 
 /// A panic ends recording, so data behind a poisoned lock is used for no number.
@@ -44,34 +41,68 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     sys::keeping_errno(|| mutex.lock()).unwrap_or_else(PoisonError::into_inner)
 }
 
+/// For after a module has been loaded or unloaded.
+pub fn follow_modules() {
+    if let Some(process) = get() {
+        process.note_modules();
+        process.writer.control().announce();
+    }
+}
+
+/// Warnings that arose before the process recorded anything.
+static EARLY_WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// A warning does not make a process start recording: a profile of nothing else would show it as serial.
+pub fn warn(text: String) {
+    sys::uninterrupted(|| {
+        let mut early = lock(&EARLY_WARNINGS);
+        match get() {
+            Some(process) => process.warn(text),
+            None if early.len() < MAX_WARNINGS && !early.contains(&text) => early.push(text),
+            None => {}
+        }
+    });
+}
+
+/// Those that `warn` could not give yet.
+pub fn take_early_warnings() -> Vec<String> {
+    std::mem::take(&mut lock(&EARLY_WARNINGS))
+}
+
 impl Process {
     fn new(writer: Writer, start: Reading, launcher: Option<Launcher>) -> Process {
-        let catalog = Catalog { tree: Tree::new(), modules: Modules::default(), warnings: HashSet::new() };
-        Process {
-            writer,
-            start,
-            failed: AtomicBool::new(false),
-            pool: Mutex::default(),
-            sampler: Mutex::default(),
-            launcher,
-            catalog: Mutex::new(catalog),
-        }
+        let catalog = Catalog {
+            tree: Tree::new(),
+            modules: ListedModules::default(),
+            warnings: HashSet::new(),
+            facts: HashSet::new(),
+        };
+        Process { writer, start, failed: AtomicBool::new(false), launcher, catalog: Mutex::new(catalog) }
     }
 
     pub fn catalog(&self) -> MutexGuard<'_, Catalog> {
         lock(&self.catalog)
     }
 
-    /// Gives up after a few milliseconds, in case the calling thread itself holds the lock.
-    pub fn catalog_unless_busy(&self) -> Option<MutexGuard<'_, Catalog>> {
-        let pause = |_: &_| std::thread::sleep(std::time::Duration::from_micros(100));
-        (0..50).find_map(|_| self.catalog.try_lock().inspect_err(pause).ok())
+    /// While samples are taken, tells the reader where each module lies.
+    pub fn note_modules(&self) {
+        if self.writer.control().is_sampling() {
+            self.catalog().modules.place_all(&self.writer);
+        }
+    }
+
+    /// Adds a fact about a node to the segment, unless another thread has.
+    #[cold]
+    pub fn add_fact(&self, node: u32, fact: Fact) {
+        sys::uninterrupted(|| {
+            self.catalog().facts.insert((node, fact)) && self.writer.append(&Entry::Fact(node, fact))
+        });
     }
 
     /// Each text is given once. It is printed only if no `omptop run` will end by printing it.
     #[cold]
     pub fn warn(&self, text: String) {
-        sys::unnoticed(|| {
+        sys::uninterrupted(|| {
             let warnings = &mut self.catalog().warnings;
             let text = if warnings.len() < MAX_WARNINGS || warnings.contains(&text) {
                 text

@@ -1,15 +1,41 @@
 //! Gives each thread its recorder, takes it back when the thread ends, and fences off panics.
 
+use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
+use std::ptr::NonNull;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 
 use omptop_shared::Kind;
 use omptop_shared::entry::Limit;
 use omptop_shared::snapshot::Node;
 
 use super::Recorder;
-use super::seldom::seldom;
+use crate::cold::cold;
 use crate::process::{self, Process, ROOT, lock};
-use crate::{sampler, settings, sys};
+use crate::sys::{self, ThreadExit, static_tls};
+use crate::{settings, unwind};
+
+struct ThisThread {
+    /// Taken during an event, so that a signal handler or a nested call finds none.
+    available: Cell<Option<&'static mut Recorder>>,
+    /// The same recorder, whether or not it is taken.
+    owned: Cell<Option<NonNull<Recorder>>>,
+    /// Whether the thread has asked for a recorder, with or without success.
+    has_asked: Cell<bool>,
+    /// How many events have found the recorder taken, since the thread's stack last showed why.
+    missed_events: Cell<u32>,
+}
+
+static_tls!(unsafe fn this_thread() -> ThisThread);
+
+static AT_THREAD_EXIT: ThreadExit = ThreadExit::new({
+    extern "C" fn at_thread_exit(_: *mut std::ffi::c_void) {
+        if_attached(|_| ());
+        process::guarded(detach);
+    }
+    at_thread_exit
+});
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -20,11 +46,12 @@ pub enum Role {
 }
 
 /// The recorders of threads that have ended. New threads take them over, which bounds their number.
-#[derive(Default)]
-pub struct Pool {
+struct Pool {
     vacant: Vec<&'static mut Recorder>,
     has_first_thread: bool,
 }
+
+static POOL: Mutex<Pool> = Mutex::new(Pool { vacant: Vec::new(), has_first_thread: false });
 
 /// Records an event that begins something. The first such event of a process makes its segment.
 #[inline(always)]
@@ -57,17 +84,43 @@ fn record<R>(
     choose: impl FnOnce(Option<&'static mut Recorder>) -> Option<&'static mut Recorder>,
     event: impl FnOnce(&mut Recorder) -> R,
 ) -> Option<R> {
-    match sys::local().recorder.take() {
+    match this_thread().available.take() {
         Some(own) if own.is_current() && fits(own) => run(own, event),
-        own => seldom(move || run(made_current(choose(own)?)?, event)),
+        own => cold(move || run(made_current(choose(own.or_else(reclaim))?)?, event)),
     }
 }
 
 #[inline(always)]
 fn run<R>(recorder: &'static mut Recorder, event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
     let result = panic::catch_unwind(AssertUnwindSafe(|| event(recorder))).map_or_else(failed, Some)?;
-    sys::local().recorder.set(Some(recorder));
+    this_thread().available.set(Some(recorder));
     Some(result)
+}
+
+/// A recorder that is taken is either in the event that a signal handler has interrupted, or was left there when such
+/// a handler jumped away. In the second case the thread gets it back.
+#[allow(unsafe_code)]
+#[inline(never)]
+fn reclaim() -> Option<&'static mut Recorder> {
+    const RETRY_EVERY: u32 = 256;
+    let thread = this_thread();
+    let mut owned = thread.owned.get().filter(|_| !sys::is_uninterrupted())?;
+    process::get().filter(|process| !process.failed.load(Relaxed))?;
+    // A stack that cannot be walked must not cost every event a walk.
+    let missed = thread.missed_events.replace(thread.missed_events.get().wrapping_add(1));
+    if missed >= RETRY_EVERY && !missed.is_multiple_of(RETRY_EVERY) {
+        return None;
+    }
+    process::guarded(|| {
+        let is_in_handler = unwind::is_in_signal_handler()?;
+        thread.missed_events.set(0);
+        (!is_in_handler).then(|| {
+            // SAFETY: no handler is running, so the frame that took the recorder is gone for good.
+            let recorder = unsafe { owned.as_mut() };
+            recorder.repair();
+            recorder
+        })
+    })?
 }
 
 #[inline(never)]
@@ -89,7 +142,7 @@ fn numbered(recorder: Option<&'static mut Recorder>, number: Option<u32>) -> Opt
     match recorder {
         Some(recorder) if recorder.number == number => return Some(recorder),
         Some(recorder) => {
-            sys::local().recorder.set(Some(recorder));
+            this_thread().available.set(Some(recorder));
             process::guarded(detach);
         }
         None => {}
@@ -100,11 +153,13 @@ fn numbered(recorder: Option<&'static mut Recorder>, number: Option<u32>) -> Opt
 #[cold]
 #[inline(never)]
 fn new_recorder(role: Role) -> Option<&'static mut Recorder> {
-    if sys::local().attached.replace(true) {
+    if this_thread().has_asked.get() {
         return None;
     }
     process::guarded(|| {
+        (!this_thread().has_asked.replace(true)).then_some(())?;
         let process = process::get_or_create()?;
+        process::take_early_warnings().into_iter().for_each(|text| process.warn(text));
         let (recorder, born) = take_or_make(process, role).or_else(|| {
             process.writer.reached(Limit::Threads);
             None
@@ -120,15 +175,15 @@ fn new_recorder(role: Role) -> Option<&'static mut Recorder> {
             let base = main.map_or(root, |main| recorder.seat_in(main));
             recorder.rebase(base, born);
         }
-        sampler::add_thread(process, recorder.lane);
-        sys::at_thread_exit();
+        AT_THREAD_EXIT.watch_this_thread();
+        this_thread().owned.set(Some(NonNull::from(&mut *recorder)));
         Some(recorder)
     })?
 }
 
 /// With the time from which the thread counts.
 fn take_or_make(process: &'static Process, role: Role) -> Option<(&'static mut Recorder, u64)> {
-    let (writer, mut pool) = (&process.writer, lock(&process.pool));
+    let (writer, mut pool) = (&process.writer, lock(&POOL));
     let is_first = role == Role::Initial && !std::mem::replace(&mut pool.has_first_thread, true);
     let number = match role {
         Role::Initial => {
@@ -150,16 +205,32 @@ fn take_or_make(process: &'static Process, role: Role) -> Option<(&'static mut R
 }
 
 /// Hands the calling thread's recorder back.
-pub fn detach() {
+fn detach() {
     if_attached(|recorder| {
         let now = recorder.now();
         recorder.go_idle(now);
         recorder.writer.vacate(now);
         recorder.unwinder.forget_stack();
+        recorder.sampler.stop();
+        recorder.followed_epoch = None;
     });
-    if let Some(recorder) = sys::local().recorder.take() {
-        sampler::remove_thread(recorder.process, recorder.lane);
-        lock(&recorder.process.pool).vacant.push(recorder);
-        sys::local().attached.set(false);
+    if let Some(recorder) = this_thread().available.take() {
+        this_thread().owned.set(None);
+        this_thread().has_asked.set(false);
+        lock(&POOL).vacant.push(recorder);
     }
+}
+
+/// For a forked child. The parent's recorders write to the parent's segment.
+pub fn abandon() {
+    let thread = this_thread();
+    thread.available.set(None);
+    thread.owned.set(None);
+    thread.has_asked.set(false);
+    *lock(&POOL) = Pool { vacant: Vec::new(), has_first_thread: false };
+}
+
+/// Keeps a thread that has recorded nothing from ever doing so. False if it has.
+pub fn leave_out_this_thread() -> bool {
+    !this_thread().has_asked.replace(true)
 }

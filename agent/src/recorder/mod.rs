@@ -1,17 +1,15 @@
 //! One thread's recorder: a stack of open scopes, of which the top one's timer runs.
 //!
 //! An event on a known path reads the clock once, finds its cell in a table of the thread's own and
-//! writes to the thread's own cache lines. All else is `seldom`. The clock comes first, because the
+//! writes to the thread's own cache lines. All else is `cold`. The clock comes first, because the
 //! processor then does the look-up while that read is under way, instead of making the read wait for it.
 
 mod access;
-mod cache;
 mod mutexes;
 mod paths;
 mod regions;
 mod scopes;
 mod seats;
-mod seldom;
 mod site;
 mod stack;
 mod tasks;
@@ -23,8 +21,7 @@ mod worksharing;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use access::{Pool, as_worker, detach, if_attached, with};
-pub use cache::Cache;
+pub use access::{abandon, as_worker, if_attached, leave_out_this_thread, with};
 use omptop_shared::clock::{self, Clock};
 use omptop_shared::control::Timeline;
 use omptop_shared::layout::{Cell, Control, Lane};
@@ -32,7 +29,6 @@ use omptop_shared::timers::Timer;
 use omptop_shared::writer::LaneWriter;
 use omptop_shared::{Kind, Phase};
 pub use regions::Name;
-pub use seldom::unusual;
 pub use site::{Caller, Site};
 pub use tasks::TaskNode;
 pub use teams::enter_team;
@@ -45,8 +41,9 @@ use self::tasks::LoopTask;
 use self::teams::{Membership, Teams};
 use self::worksharing::Sharing;
 use crate::process::{self, Process};
-use crate::sys::{self, loader};
+use crate::sampler::Sampler;
 use crate::unwind::Unwinder;
+use crate::{modules, sys};
 
 const OUT_OF_MEMORY: &str =
     "Recording stopped because the process ran out of memory. Raise `ulimit -v` to record all of it.";
@@ -75,6 +72,7 @@ pub struct Recorder {
     /// When the thread asked for a lock that it may only have tested, or zero.
     waiting_since: u64,
     unwinder: Unwinder,
+    sampler: Sampler,
     followed_epoch: Option<u64>,
     unloads: u32,
     number: Option<u32>,
@@ -142,7 +140,8 @@ impl Recorder {
             refused: 0,
             waiting_since: 0,
             unwinder: Unwinder::default(),
-            unloads: loader::unloads(),
+            sampler: Sampler::default(),
+            unloads: modules::unloads(),
             number,
             writer,
             process,
@@ -194,12 +193,26 @@ impl Recorder {
         if self.followed_epoch.replace(epoch) == Some(epoch) {
             return true;
         }
-        self.writer.follow_reset(self.top().timer);
-        if std::mem::replace(&mut self.unloads, loader::unloads()) != self.unloads {
-            self.seats.forget_addresses();
-            self.unwinder.forget_code();
-        }
-        sys::unnoticed(|| crate::sampler::follow(self.process));
+        sys::uninterrupted(|| {
+            self.writer.follow_reset(self.top().timer);
+            if std::mem::replace(&mut self.unloads, modules::unloads()) != self.unloads {
+                self.seats.forget_addresses();
+                self.unwinder.forget_code();
+            }
+            self.sampler.follow(self.process, self.lane);
+        });
         true
+    }
+
+    /// For after a signal handler has jumped out of an event. That may have left a table half-written, or two timers
+    /// running, or none. The tables are leaked, since dropping one would read it.
+    fn repair(&mut self) {
+        self.seats.leak_tables();
+        self.scopes.repair();
+        self.memberships.repair();
+        std::mem::forget(std::mem::take(&mut self.unwinder));
+        (self.followed_epoch, self.epoch) = (None, !self.control.epoch());
+        let timers = self.writer.cells().flat_map(|cell| &cell.timers);
+        self.lane.position.repair(timers, self.top().timer);
     }
 }

@@ -6,11 +6,12 @@ use omptop_shared::snapshot::Node;
 
 use super::Recorder;
 use super::seats::Seat;
-use super::site::{Caller, SPREAD, Site, extend, mix};
+use super::site::{Caller, Site, extend, mix};
 use super::teams::Opening;
+use crate::cache::SPREAD;
 use crate::settings::MAX_CALL_DEPTH;
-use crate::sys::arch;
-use crate::unwind::{Frame, Origin, Trace};
+use crate::sys::{self, Registers, arch};
+use crate::unwind::{Frame, Trace};
 
 const RECENT_PATHS: usize = 512;
 
@@ -40,7 +41,7 @@ fn place_of(key: u64) -> usize {
 
 impl Recorder {
     #[inline(always)]
-    fn path_key(&self, site: Site, origin: Origin) -> u64 {
+    fn path_key(&self, site: Site, origin: Registers) -> u64 {
         // Recursion folds, so one node may open teams at several levels.
         let parent = (self.memberships.depth() as u64) << 32 | u64::from(self.top().node);
         [origin.pc as u64, origin.sp as u64, parent].into_iter().fold(site.key(), extend)
@@ -89,16 +90,16 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn beyond_runtime(&mut self, return_address: usize) -> Option<Origin> {
-        self.unwinder.leave_runtime(self.process, arch::here(), return_address)
+    fn beyond_runtime(&mut self, return_address: usize) -> Option<Registers> {
+        self.unwinder.leave_runtime(arch::here(), return_address)
     }
 
     #[inline(never)]
-    fn walk_to_child(&mut self, site: Site, origin: Origin, trace: &mut Trace) -> Seat {
+    fn walk_to_child(&mut self, site: Site, origin: Registers, trace: &mut Trace) -> Seat {
         let mut key = self.child_key(site.key());
         // An MPI call has no place but its caller's frame, so it keeps that even with call paths off.
         let depth = self.seats.call_depth.max((site.kind == Kind::Mpi).into());
-        let is_cut = self.unwinder.walk(self.process, origin, depth, trace, |frame| {
+        let is_cut = self.unwinder.walk(origin, depth, trace, |frame| {
             key = mix(key, frame.return_address as u64);
         });
         if is_cut && self.seats.call_depth > 0 {
@@ -113,16 +114,16 @@ impl Recorder {
     }
 
     /// Innermost first.
-    fn frames(&mut self, origin: Origin, depth: usize) -> Vec<Frame> {
+    fn frames(&mut self, origin: Registers, depth: usize) -> Vec<Frame> {
         let mut frames = Vec::new();
-        self.unwinder.walk(self.process, origin, depth, &mut Trace::default(), |frame| frames.push(frame));
+        self.unwinder.walk(origin, depth, &mut Trace::default(), |frame| frames.push(frame));
         frames
     }
 
     /// The return address of the frame that opened the current node, or zero. That frame gets no node of
     /// its own, and may be the one that makes an MPI call.
     fn opener_in(&self, path: &[Frame]) -> usize {
-        let older = self.process.catalog().tree.callers(self.top().node);
+        let older = sys::uninterrupted(|| self.process.catalog().tree.callers(self.top().node));
         let opener = path.iter().rev().take_while(|frame| older.contains(&frame.function)).last();
         opener.map_or(0, |frame| frame.return_address)
     }

@@ -77,7 +77,7 @@ impl Recorder {
         let key = self.child_key(id);
         let seat = self.seats.children.get(key).copied().unwrap_or_else(|| {
             self.add_child(key, |recorder| {
-                recorder.seats.literals = recorder.process.catalog().modules.literals();
+                recorder.seats.literals = crate::modules::literals();
                 let name = String::from_utf8_lossy(name).into_owned();
                 recorder.add_node(Node {
                     parent: recorder.top().node,

@@ -6,9 +6,9 @@ use omptop_shared::{Kind, Phase};
 
 use super::paths::Destination;
 use super::seats::Seat;
-use super::seldom::seldom;
 use super::site::{Caller, Site, mix};
 use super::{Recorder, Scope};
+use crate::cold::cold;
 
 /// Only regions and locks can pile up without the program's own stack growing.
 const MAX_OPEN_SCOPES: usize = 1 << 14;
@@ -53,7 +53,7 @@ impl Recorder {
         let now = self.now();
         match self.recent_path(site, caller) {
             Some(&Destination { seat, .. }) => self.visit(seat, site.kind, phase, id, now),
-            None => seldom(move || {
+            None => cold(move || {
                 let seat = self.find_path(site, caller, |_, _| None).seat;
                 self.visit(seat, site.kind, phase, id, now);
             }),
@@ -70,6 +70,11 @@ impl Recorder {
         let top = self.scopes.top_mut();
         let from = std::mem::replace(&mut top.timer, &top.cell.timers[phase as usize]);
         self.lane.position.switch(from, top.timer, now);
+    }
+
+    /// Changes what `leave` must be given to close the innermost scope.
+    pub fn set_id(&mut self, id: u64) {
+        self.scopes.top_mut().id = id;
     }
 
     /// Adds iterations or bytes to the innermost scope.
@@ -176,7 +181,10 @@ impl Recorder {
 
     /// Closes the scope at `depth`. Those inside it that are still open go on under its parent.
     pub(super) fn remove(&mut self, depth: usize, now: u64) {
-        let inside = self.scopes.all()[depth..].to_vec();
+        // The copy is kept for the next time, because locks that overlap come here in hot loops.
+        let mut inside = std::mem::take(&mut self.seats.spare_scopes);
+        inside.clear();
+        inside.extend_from_slice(&self.scopes.all()[depth..]);
         let closed = inside[0].kind;
         let goes_on = |scope: &&Scope| is_held(closed) || (is_held(scope.kind) && !is_boundary(closed));
         self.close_down_to(depth - 1, now);
@@ -184,6 +192,7 @@ impl Recorder {
             let seat = self.regraft(scope);
             self.push(Scope::new(seat, scope.kind, scope.phase(), scope.id), now);
         }
+        self.seats.spare_scopes = inside;
     }
 
     /// The seat in a copy of the scope's node under the current one.

@@ -6,11 +6,13 @@ use omptop_shared::Kind;
 use omptop_shared::layout::{Cell, Lane};
 use omptop_shared::snapshot::Node;
 
+use super::Recorder;
 use super::paths::RecentPaths;
-use super::seldom::seldom;
 use super::site::{Site, extend};
-use super::{Cache, Recorder};
-use crate::process::{Literals, ROOT};
+use crate::cache::Cache;
+use crate::cold::cold;
+use crate::modules::{self, Literals};
+use crate::process::ROOT;
 use crate::settings;
 use crate::sys;
 use crate::unwind::Frame;
@@ -44,6 +46,9 @@ pub(super) struct Seats {
     pub literals: Literals,
     /// The hashes of names that have had their warning.
     pub warned: Cache<()>,
+    /// The facts about nodes that the segment is known to hold.
+    pub known_facts: Cache<()>,
+    pub spare_scopes: Vec<super::Scope>,
     cells: Cache<&'static Cell>,
     pub call_depth: usize,
 }
@@ -55,6 +60,13 @@ impl Seats {
         self.handles.clear();
         self.paths = RecentPaths::default();
         self.literals = Literals::default();
+    }
+
+    /// Keeps only what no signal can interrupt the writing of.
+    pub fn leak_tables(&mut self) {
+        let kept =
+            Seats { cells: std::mem::take(&mut self.cells), call_depth: self.call_depth, ..Seats::default() };
+        std::mem::forget(std::mem::replace(self, kept));
     }
 }
 
@@ -75,7 +87,7 @@ impl Recorder {
         let key = self.child_key(site.key());
         match self.seats.children.get(key) {
             Some(&seat) => rest(self, seat),
-            None => seldom(move || {
+            None => cold(move || {
                 let seat = self.new_child(key, site, &[]);
                 rest(self, seat)
             }),
@@ -92,7 +104,7 @@ impl Recorder {
     ) {
         match self.seats.cells.get(node.into()) {
             Some(&cell) => rest(self, Seat { cell, node, has_node }),
-            None => seldom(move || {
+            None => cold(move || {
                 let seat = self.new_seat(node);
                 rest(self, Seat { has_node: seat.has_node && has_node, ..seat });
             }),
@@ -110,7 +122,7 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     fn new_seat(&mut self, node: u32) -> Seat {
-        sys::unnoticed(|| {
+        sys::uninterrupted(|| {
             let parent = self.process.catalog().tree.get(node).map(|known| known.parent);
             // A task made before a fork names a node of the parent process.
             let Some(parent) = parent else { return Seat::idle(self.lane) };
@@ -140,7 +152,7 @@ impl Recorder {
     pub(super) fn add_child(&mut self, key: u64, find: impl FnOnce(&mut Recorder) -> Option<u32>) -> Seat {
         let seat = match self.top().node {
             IDLE => Seat::idle(self.lane),
-            parent => match sys::unnoticed(|| find(self)) {
+            parent => match sys::uninterrupted(|| find(self)) {
                 Some(node) => self.seat_in(node),
                 None => Seat { cell: self.top().cell, node: parent, has_node: false },
             },
@@ -163,10 +175,9 @@ impl Recorder {
     fn describe(&mut self, site: Site) -> Option<Node> {
         let (writer, catalog) = (&self.process.writer, &mut *self.process.catalog());
         let source =
-            catalog.modules.at(site.source).filter(|module| !module.owner.is_runtime()).and_then(|module| {
-                let text = CStr::from_bytes_until_nul(module.loaded.bytes_from(site.source)?)
-                    .ok()?
-                    .to_string_lossy();
+            modules::at(site.source).filter(|module| !module.owner.is_runtime()).and_then(|module| {
+                let text =
+                    CStr::from_bytes_until_nul(module.bytes_from(site.source)?).ok()?.to_string_lossy();
                 (!text.starts_with(";unknown;")).then(|| text.into_owned())
             });
         let node = Node {
@@ -176,6 +187,7 @@ impl Recorder {
             site: catalog.modules.address(writer, site.return_address),
             outlined: catalog.modules.address(writer, site.outlined),
             source,
+            is_open_ended: site.is_open_ended,
         };
         if node.site.is_some() || node.outlined.is_some() || node.source.is_some() || site.kind == Kind::Mpi {
             return Some(node);

@@ -2,7 +2,8 @@
 
 use omptop_shared::Kind;
 
-use crate::unwind::Origin;
+use crate::cache::SPREAD;
+use crate::sys::Registers;
 
 #[derive(Clone, Copy)]
 pub struct Site {
@@ -16,13 +17,15 @@ pub struct Site {
     pub outlined: usize,
     /// The address of the compiler's text for the place, or zero.
     pub source: usize,
+    /// As in `Node`.
+    pub is_open_ended: bool,
 }
 
 /// Where a call path starts.
 #[derive(Clone, Copy)]
 pub enum Caller {
     /// An entry stub saved the caller's registers.
-    Known(Origin),
+    Known(Registers),
     /// The caller's frame is the one with this return address, beyond the runtime's frames.
     BeyondRuntime(usize),
 }
@@ -30,7 +33,7 @@ pub enum Caller {
 impl Site {
     #[inline(always)]
     pub const fn new(kind: Kind, return_address: usize) -> Site {
-        Site { kind, label: "", device: None, return_address, outlined: 0, source: 0 }
+        Site { kind, label: "", device: None, return_address, outlined: 0, source: 0, is_open_ended: false }
     }
 
     #[inline(always)]
@@ -41,6 +44,11 @@ impl Site {
     #[inline(always)]
     pub const fn outlining(self, outlined: usize) -> Site {
         Site { outlined, ..self }
+    }
+
+    #[inline(always)]
+    pub const fn open_ended(self) -> Site {
+        Site { is_open_ended: true, ..self }
     }
 
     /// Stands for the site in a thread's tables. Two sites share one with a chance of about 2⁻⁶⁴.
@@ -58,9 +66,6 @@ impl Site {
         self.device.map_or_else(|| self.label.to_owned(), |device| format!("{} {device}", self.label))
     }
 }
-
-/// All keys and tables share one multiplier, which an event then loads once.
-pub(super) const SPREAD: u64 = 0xd134_2543_de82_ef95;
 
 /// Extends a key of a few words by one more.
 #[inline(always)]

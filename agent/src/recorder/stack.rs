@@ -57,8 +57,12 @@ impl<T: Copy> Stack<T> {
     #[inline(always)]
     pub fn push(&mut self, value: T) {
         // SAFETY: there is always a place above the top.
-        self.top = unsafe { self.top.add(1) };
-        *self.top_mut() = value;
+        let above = unsafe { self.top.add(1) };
+        // SAFETY: as above.
+        unsafe { above.write(value) };
+        // A signal handler may jump away between any two steps, and must find no stale element on top.
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
+        self.top = above;
         if self.top == self.last {
             self.grow();
         }
@@ -67,7 +71,14 @@ impl<T: Copy> Stack<T> {
     #[cold]
     #[inline(never)]
     fn grow(&mut self) {
-        *self = Stack::within(self.all().repeat(2), self.room.len() - 1);
+        crate::sys::with_signals_blocked(|| *self = Stack::within(self.all().repeat(2), self.room.len() - 1));
+    }
+
+    /// Completes a push that a signal handler has jumped out of.
+    pub fn repair(&mut self) {
+        if self.top == self.last {
+            self.grow();
+        }
     }
 
     /// Gives the former top, unless that is the bottom, which stays.

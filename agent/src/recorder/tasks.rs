@@ -28,7 +28,7 @@ impl Recorder {
         let key = self.child_key(site.key());
         let handle = self.seats.handles.get(key).copied().unwrap_or_else(|| {
             let node = self.task_node(site);
-            let handle = crate::sys::unnoticed(|| make(node)).unwrap_or(0);
+            let handle = crate::sys::uninterrupted(|| make(node)).unwrap_or(0);
             self.seats.handles.insert(key, handle);
             handle
         });
@@ -66,6 +66,27 @@ impl Recorder {
             self.count_visit(Seat { cell, node, has_node });
         }
         self.leave(Kind::Task, id);
+    }
+
+    /// For a call that either queues a task, or else runs it and may wait around it.
+    #[inline(always)]
+    pub fn begin_possible_wait(&mut self, site: Site) {
+        let now = self.now().max(self.lane.position.since());
+        self.with_child(site, move |recorder, seat| {
+            recorder.push(Scope::new(seat, site.kind, Phase::Wait, now), now)
+        });
+    }
+
+    /// If nothing has happened since, the task was queued, and the time is the creator's work after all.
+    #[inline(always)]
+    pub fn end_possible_wait(&mut self) {
+        let Scope { kind: Kind::Taskwait, id: began, cell, node, has_node, .. } = *self.top() else { return };
+        if began == self.lane.position.since() {
+            self.pop(began);
+        } else {
+            self.count_visit(Seat { cell, node, has_node });
+            self.pop(self.now());
+        }
     }
 
     /// The thread has reached the end of its innermost task group.

@@ -7,10 +7,11 @@ use omptop_shared::{Kind, Phase};
 
 use super::paths::Destination;
 use super::seats::Seat;
-use super::seldom::{seldom, unusual};
 use super::site::{Caller, Site, extend};
 use super::tickets::{Fork, Team, Ticket};
-use super::{Cache, Recorder, Scope};
+use super::{Recorder, Scope};
+use crate::cache::Cache;
+use crate::cold::{cold, slow_path_if, unlikely};
 use crate::sys;
 
 /// What a leader needs to open one of its forks.
@@ -64,7 +65,7 @@ fn enter_as_leader(size: u32, then: impl FnOnce(&mut Recorder)) {
             recorder.lead(size);
             then(recorder);
         } else {
-            unusual();
+            unlikely();
         }
     });
 }
@@ -87,7 +88,7 @@ impl Recorder {
             Some(&recent @ Destination { opening: Some(_), .. }) if self.is_settled() => {
                 self.open_team(recent, site, false, now)
             }
-            _ => seldom(move || {
+            _ => cold(move || {
                 let open = |recorder: &mut Recorder, seat| recorder.opening(seat, site.kind, runtime);
                 let recent = self.recent_path(site, caller).copied();
                 let destination = recent.unwrap_or_else(|| self.find_path(site, caller, open));
@@ -135,7 +136,7 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     fn new_fork(&mut self, key: u64, seat: Seat, kind: Kind, runtime: usize) -> Option<Opening> {
-        let opening = sys::unnoticed(|| {
+        let opening = sys::uninterrupted(|| {
             let (writer, level) = (&self.process.writer, self.memberships.depth());
             self.process.catalog().modules.note_runtime(writer, runtime);
             while self.teams.led.len() <= level {
@@ -144,12 +145,21 @@ impl Recorder {
             }
             let gives_numbers = level == 0 && self.number == Some(0);
             let (team, Seat { node, has_node, .. }) = (self.teams.led[level], seat);
-            let fork = Fork { team, node, has_node, kind, gives_numbers, payload: Default::default() };
-            Some(Opening { ticket: Ticket::issue(fork)?, team })
+            let fork = Fork {
+                team,
+                node,
+                has_node,
+                kind,
+                gives_numbers,
+                payload: Default::default(),
+                attachment: Default::default(),
+            };
+            let opening = Opening { ticket: Ticket::issue(fork)?, team };
+            self.teams.forks.keep(key, opening);
+            Some(opening)
         });
-        match opening {
-            Some(opening) => self.teams.forks.keep(key, opening),
-            None => self.process.writer.reached(Limit::Threads),
+        if opening.is_none() {
+            self.process.writer.reached(Limit::Threads);
         }
         opening
     }
@@ -227,7 +237,7 @@ impl Recorder {
         self.scopes.all().get(self.member().depth).unwrap_or(self.top()).id as usize
     }
 
-    fn is_in_team(&self) -> bool {
+    pub fn is_in_team(&self) -> bool {
         self.member().depth > 0
     }
 
@@ -246,8 +256,9 @@ impl Recorder {
     #[inline(always)]
     pub fn end_body(&mut self, phase: Phase) {
         if self.is_in_team() {
-            self.mend_if(
+            slow_path_if(
                 self.scopes.depth() > self.member().depth,
+                self,
                 |recorder| recorder.close_down_to(recorder.member().depth, recorder.now()),
                 move |recorder| recorder.set_phase(phase),
             );
@@ -267,8 +278,9 @@ impl Recorder {
         if let Some(&Membership { depth, team, interrupts_work, .. }) = self.memberships.pop() {
             team.inspect(|team| team.end.set(now));
             self.sharing.start_afresh();
-            self.mend_if(
+            slow_path_if(
                 interrupts_work,
+                self,
                 |recorder| recorder.sharing.take_up(),
                 move |recorder| recorder.close_down_to(depth - 1, now),
             );

@@ -124,7 +124,7 @@ fn any_events_leave_each_threads_times_adding_up_to_its_life() {
                 }
             };
             std::thread::scope(|scope| scope.spawn(play).join()).unwrap();
-            process::get().inspect(|process| assert_sound(&process.writer.snapshot().unwrap()));
+            assert_sound(&process::get_or_create().unwrap().writer.snapshot().unwrap());
         }
         Ok(())
     });

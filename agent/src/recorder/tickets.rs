@@ -5,9 +5,9 @@
 //! has cached, and the time at which the team's previous construct ended. Only when a team changes is a
 //! worker that drops out told that time directly.
 
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::{Mutex, OnceLock};
 
 use omptop_shared::Kind;
 use omptop_shared::layout::Lane;
@@ -36,6 +36,8 @@ pub struct Fork {
     pub(super) gives_numbers: bool,
     /// For a source that must pass more to its workers than the ticket.
     pub payload: [AtomicUsize; 4],
+    /// The address of more, which the source allocates.
+    pub attachment: OnceLock<usize>,
 }
 
 static FORKS: Registry<Fork, 2048> = Registry::new();

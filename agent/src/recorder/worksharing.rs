@@ -1,12 +1,13 @@
 //! Loops, sections and `single`: their iterations, and the barriers that close them.
 
+use omptop_shared::entry::Fact;
 use omptop_shared::layout::Cell;
 use omptop_shared::{Kind, Phase};
 
 use super::seats::Seat;
-use super::seldom::unusual;
 use super::site::Site;
 use super::{Recorder, Scope};
+use crate::cold::{slow_path_if, unlikely};
 
 /// What a source keeps about the loop that its thread is in.
 #[derive(Clone, Default)]
@@ -121,7 +122,7 @@ impl Recorder {
             Latest { cell: Some(cell), has_node: true, working_in: Some(_), .. } => {
                 cell.add_amount(iterations * self.counting)
             }
-            _ => unusual(),
+            _ => unlikely(),
         }
     }
 
@@ -130,7 +131,38 @@ impl Recorder {
         match self.sharing.now.working_in.take() {
             Some(kind) if kind == self.top().kind => self.pop(self.now()),
             Some(kind) => self.leave_buried(kind, 0),
-            None => unusual(),
+            None => unlikely(),
+        }
+    }
+
+    /// Nobody can tell how many of a cancelled loop's iterations ran.
+    pub fn cancel_loop(&mut self) {
+        if let Latest { node, has_node: true, working_in: Some(Kind::Loop), .. } = self.sharing.now {
+            self.add_fact(node, Fact::Cancelled);
+        }
+    }
+
+    /// The same for the loop whose closing barrier the thread is in. Others may have left without their shares.
+    pub fn cancel_closed_loop(&mut self) {
+        if let Scope { node, has_node: true, kind: Kind::Barrier, .. } = *self.top() {
+            self.add_fact(node, Fact::Cancelled);
+        }
+    }
+
+    /// For the barrier that is certain to be the latest construct's own.
+    #[inline(always)]
+    pub fn confirm_end_of_work(&mut self) {
+        if let Latest { cell: Some(_), node, has_node: true, .. } = self.sharing.now {
+            self.add_fact(node, Fact::Ended);
+        }
+    }
+
+    #[inline(always)]
+    fn add_fact(&mut self, node: u32, fact: Fact) {
+        let key = (fact as u64) << 32 | u64::from(node);
+        if node != super::seats::IDLE && self.seats.known_facts.get(key).is_none() {
+            self.process.add_fact(node, fact);
+            self.seats.known_facts.insert(key, ());
         }
     }
 
@@ -156,6 +188,6 @@ impl Recorder {
     /// A cancelled loop has no end event, nor has `single` in GCC's code.
     #[inline(always)]
     fn outside_work(&mut self, rest: impl FnOnce(&mut Recorder)) {
-        self.mend_if(self.sharing.is_working(), Recorder::end_work, rest)
+        slow_path_if(self.sharing.is_working(), self, Recorder::end_work, rest)
     }
 }

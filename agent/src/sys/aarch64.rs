@@ -2,7 +2,7 @@
 
 use std::arch::asm;
 
-use crate::unwind::Origin;
+use super::Registers;
 
 pub const ARGUMENT_REGISTERS: usize = 8;
 pub const STACK_POINTER: gimli::Register = gimli::AArch64::SP;
@@ -13,6 +13,10 @@ pub const DWARF_VENDOR: gimli::Vendor = gimli::Vendor::AArch64;
 #[repr(C)]
 pub struct Saved {
     pub arguments: [usize; ARGUMENT_REGISTERS],
+    /// Goes to `x9` for a jump.
+    pub extra: usize,
+    /// `x17`
+    pub hook: usize,
     pub frame_pointer: usize,
     pub return_address: usize,
 }
@@ -22,17 +26,19 @@ macro_rules! entry_stub {
         std::arch::naked_asm!(
             ".cfi_startproc",
             $($($first,)*)?
-            "stp x0, x1, [sp, -80]!",
-            ".cfi_def_cfa_offset 80",
-            "stp x2, x3, [sp, 16]", "stp x4, x5, [sp, 32]", "stp x6, x7, [sp, 48]", "stp x29, x30, [sp, 64]",
+            "stp x0, x1, [sp, -96]!",
+            ".cfi_def_cfa_offset 96",
+            "stp x2, x3, [sp, 16]", "stp x4, x5, [sp, 32]", "stp x6, x7, [sp, 48]", "stp xzr, x17, [sp, 64]",
+            "stp x29, x30, [sp, 80]",
             ".cfi_offset x30, -8",
             "mov x0, sp",
             "bl {handler}",
-            "mov x16, x1",
+            "mov x16, x1", "mov x17, x0",
             "cbz x16, 2f",
             "ldp x0, x1, [sp]", "ldp x2, x3, [sp, 16]", "ldp x4, x5, [sp, 32]", "ldp x6, x7, [sp, 48]",
-            "2: ldr x30, [sp, 72]",
-            "add sp, sp, 80",
+            "ldr x9, [sp, 64]",
+            "2: ldr x30, [sp, 88]",
+            "add sp, sp, 96",
             ".cfi_def_cfa_offset 0",
             ".cfi_restore x30",
             "cbz x16, 3f",
@@ -48,27 +54,80 @@ pub(crate) use entry_stub;
 
 /// Has no short cut here: the handler does the same.
 macro_rules! noting_stub {
-    ($handler:path, $targets:path, $index:expr, $note:expr, $keeps_third:expr) => {
-        $crate::sys::arch::entry_stub!($handler, ["// {note}"], note = const $note,)
+    ($handler:path, $is_wanted:expr, $forks:expr, $is_reporting:path) => {
+        $crate::sys::arch::entry_stub!($handler)
     };
 }
 pub(crate) use noting_stub;
 
 macro_rules! direct_stub {
-    ($handler:path, $is_wanted:expr, $targets:path, $index:expr, $direct:path) => {
+    ($handler:path, $is_wanted:expr, $direct:path) => {
         $crate::sys::arch::entry_stub!(
             $handler,
-            [
-                ".if {is_wanted}",
-                "adrp x2, {targets} + 8 * {index}", "ldr x2, [x2, :lo12:{targets} + 8 * {index}]",
-                "cbz x2, 4f", "b {direct}", "4:",
-                ".endif"
-            ],
-            is_wanted = const $is_wanted as u32, targets = sym $targets, index = const $index, direct = sym $direct,
+            [".if {is_wanted}", "ldr x2, [x17, 8]", "b {direct}", ".endif"],
+            is_wanted = const $is_wanted as u32, direct = sym $direct,
         )
     };
 }
 pub(crate) use direct_stub;
+
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_then<const WORDS: usize>() {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "stp x9, x30, [sp, -16]!",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset x30, -8",
+        ".rept {words} / 2",
+        "ldp x9, x10, [sp, 8 * {words}]", "stp x9, x10, [sp, -16]!", ".cfi_adjust_cfa_offset 16",
+        ".endr",
+        "blr x17",
+        "ldp x16, x30, [sp, 8 * {words}]",
+        "add sp, sp, 8 * {words} + 16",
+        ".cfi_def_cfa_offset 0",
+        ".cfi_restore x30",
+        "br x16",
+        ".cfi_endproc",
+        words = const WORDS,
+    )
+}
+
+pub const TRAMPOLINE_BYTES: usize = 16;
+
+macro_rules! trampolines {
+    ($count:expr, $hooks:path, $bytes:expr) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            ".set .Lhook, 0",
+            ".rept {count}",
+            "adrp x17, {hooks} + .Lhook", "add x17, x17, :lo12:{hooks} + .Lhook", "ldr x16, [x17]", "br x16",
+            ".set .Lhook, .Lhook + {bytes}",
+            ".endr",
+            ".cfi_endproc",
+            count = const $count, hooks = sym $hooks, bytes = const $bytes,
+        )
+    };
+}
+pub(crate) use trampolines;
+
+#[cfg_attr(test, allow(unused_macros))]
+macro_rules! jump {
+    () => {
+        "b"
+    };
+}
+#[cfg_attr(test, allow(unused_imports))]
+pub(crate) use jump;
+
+/// `R_AARCH64_ABS64`, `GLOB_DAT` and `JUMP_SLOT`.
+pub const ADDRESS_RELOCATIONS: [u32; 3] = [257, 1025, 1026];
+
+/// The kernel has a function of its own for that here.
+pub fn signal_return() -> (u64, usize) {
+    (0, 0)
+}
+
+pub const TIMERS_SPARE_SYSTEM_CALLS_SINCE: [u32; 2] = [5, 16];
 
 pub const THUNK_BYTES: usize = 8;
 
@@ -89,32 +148,31 @@ macro_rules! thunks {
 }
 pub(crate) use thunks;
 
-#[inline(always)]
-pub fn local_address() -> *const u8 {
-    let address;
-    // SAFETY: this is the ABI's initial-exec sequence, and reads nothing that changes.
-    unsafe {
-        asm!(
-            "adrp {0}, :gottprel:omptop_local",
-            "ldr {0}, [{0}, :gottprel_lo12:omptop_local]",
+macro_rules! tls_address {
+    ($name:ident) => {{
+        let address: *const u8;
+        std::arch::asm!(
+            concat!("adrp {0}, :gottprel:omptop_", stringify!($name)),
+            concat!("ldr {0}, [{0}, :gottprel_lo12:omptop_", stringify!($name), "]"),
             "mrs {1}, tpidr_el0",
             "add {0}, {0}, {1}",
             out(reg) address,
             out(reg) _,
             options(pure, nomem, nostack),
         );
-    }
-    address
+        address
+    }};
 }
+pub(crate) use tls_address;
 
 #[inline(always)]
-pub fn here() -> Origin {
+pub fn here() -> Registers {
     let (pc, sp, fp);
     // SAFETY: it only copies registers. Clobbering the link register makes the function save it first.
     unsafe {
         asm!("adr x0, 2f", "2: mov x1, sp", "mov x2, x29", out("x0") pc, out("x1") sp, out("x2") fp, out("x30") _, options(nomem));
     }
-    Origin { pc, sp, fp }
+    Registers { pc, sp, fp }
 }
 
 /// A return address on the stack may carry an authentication code in its upper bits.

@@ -1,17 +1,37 @@
 //! Keeps `fork` and the agent's slow paths apart. A child has only the thread that forked, so a lock that
-//! another held then, the agent's or the dynamic loader's, would stay locked for ever.
+//! another held then would stay locked for ever.
 
+use std::cell::Cell;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use super::local;
+use super::static_tls;
 
 /// Either side then goes ahead, in case the other waits for something that it holds.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 static THREADS_ON_SLOW_PATHS: AtomicUsize = AtomicUsize::new(0);
 static THREADS_FORKING: AtomicUsize = AtomicUsize::new(0);
+
+static IN_CHILD: OnceLock<fn()> = OnceLock::new();
+
+static_tls!(
+    /// How many slow paths the thread is inside.
+    unsafe fn slow_path_depth() -> Cell<u32>
+);
+
+/// Has each forked child begin with `first`.
+pub fn watch_forks(first: fn()) {
+    if IN_CHILD.set(first).is_ok() {
+        // SAFETY: this is the only call, as dlmalloc asks. Its handler comes first, so that ours may allocate.
+        unsafe {
+            dlmalloc::enable_alloc_after_fork();
+            libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child));
+        }
+    }
+}
 
 /// While one lives, no other thread forks. They may nest.
 pub struct NoFork(());
@@ -34,21 +54,24 @@ impl Drop for NoFork {
 }
 
 /// Counts as a level itself, so that other handlers of this fork can call the agent.
-pub extern "C" fn before_fork() {
+extern "C" fn before_fork() {
     THREADS_FORKING.fetch_add(1, SeqCst);
-    // A signal handler may fork in the middle of a slow path.
+    // The handler of a fault may fork in the middle of a slow path.
     let own = usize::from(go_deeper() > 0);
     wait_until(|| THREADS_ON_SLOW_PATHS.load(SeqCst) <= own);
 }
 
-pub extern "C" fn in_parent() {
+extern "C" fn in_parent() {
     come_back();
     THREADS_FORKING.fetch_sub(1, SeqCst);
 }
 
-pub fn in_child() {
+extern "C" fn in_child() {
     THREADS_ON_SLOW_PATHS.store((come_back() > 0).into(), SeqCst);
     THREADS_FORKING.store(0, SeqCst);
+    if let Some(first) = IN_CHILD.get() {
+        first();
+    }
 }
 
 fn try_to_enter() -> bool {
@@ -60,13 +83,13 @@ fn try_to_enter() -> bool {
 
 /// Gives the depth before.
 fn go_deeper() -> u32 {
-    local().slow_depth.replace(local().slow_depth.get() + 1)
+    slow_path_depth().replace(slow_path_depth().get() + 1)
 }
 
 /// Gives the depth afterwards.
 fn come_back() -> u32 {
-    local().slow_depth.update(|depth| depth.saturating_sub(1));
-    local().slow_depth.get()
+    slow_path_depth().update(|depth| depth.saturating_sub(1));
+    slow_path_depth().get()
 }
 
 /// False if patience ran out. It yields, because a thread may be cancelled in a sleep.

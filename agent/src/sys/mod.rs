@@ -1,49 +1,36 @@
-//! The machine, the C library and the dynamic loader, behind safe functions where that is possible.
+//! The machine, the kernel and the C library, behind safe functions where that is possible.
 #![allow(unsafe_code)]
 
 mod allocator;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 pub mod arch;
+pub mod cpu_timer;
 mod forks;
-mod hooks;
-pub mod loader;
-mod local;
+mod guards;
+pub mod maps;
+#[cfg(not(test))]
+mod no_loader;
 mod output;
+pub mod signal_stack;
 pub mod stack;
+mod thread_exit;
+mod tls;
 
-pub use allocator::is_out_of_memory;
-pub use hooks::{at_thread_exit, watch_forks};
-pub use local::{Local, local};
-pub use output::{print, print_error, say};
+pub use allocator::{is_out_of_memory, on_low_memory};
+pub use forks::watch_forks;
+pub use guards::{is_uninterrupted, keeping_errno, uncancellable, uninterrupted, with_signals_blocked};
+pub use output::{error_stream_is_original, print, print_error, say};
+pub use thread_exit::ThreadExit;
+pub(crate) use tls::static_tls;
 
-/// Runs a slow path without the program seeing its `errno` change.
-pub fn keeping_errno<R>(work: impl FnOnce() -> R) -> R {
-    // SAFETY: the C library gives each thread a valid place for its `errno`.
-    let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
-    let result = work();
-    // SAFETY: as above.
-    unsafe { *errno = before };
-    result
-}
-
-/// Runs a slow path that may take locks or make system calls. A thread that the program has cancelled must end at one
-/// of the program's calls, not at ours with a lock held.
-pub fn unnoticed<R>(work: impl FnOnce() -> R) -> R {
-    unsafe extern "C" {
-        fn pthread_setcancelstate(state: i32, before: *mut i32) -> i32;
-    }
-    const DISABLE: i32 = 1;
-    let mut before = 0;
-    // SAFETY: the pointer is to a local.
-    unsafe { pthread_setcancelstate(DISABLE, &raw mut before) };
-    let result = keeping_errno(|| {
-        let _no_fork = forks::NoFork::begin();
-        work()
-    });
-    // SAFETY: as above.
-    unsafe { pthread_setcancelstate(before, &raw mut before) };
-    result
+/// The registers of a frame that is making a call.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Registers {
+    pub pc: usize,
+    pub sp: usize,
+    pub fp: usize,
 }
 
 pub fn thread_id() -> u32 {
@@ -53,4 +40,24 @@ pub fn thread_id() -> u32 {
 
 pub fn is_main_thread() -> bool {
     thread_id() == std::process::id()
+}
+
+pub fn page_bytes() -> usize {
+    // SAFETY: the call only reads a constant.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
+
+pub fn page_of(address: usize) -> usize {
+    address & !(page_bytes() - 1)
+}
+
+/// Whether something is mapped at each of these addresses.
+pub fn is_mapped(addresses: std::ops::Range<usize>) -> bool {
+    let mut resident = [0_u8; 256];
+    let step = resident.len() * page_bytes();
+    // `msync` would tell in one call, but Valgrind takes that for a read of the whole range.
+    (page_of(addresses.start)..addresses.end).step_by(step).all(|start| {
+        // SAFETY: the array has a byte for each page.
+        unsafe { libc::mincore(start as _, step.min(addresses.end - start), resident.as_mut_ptr()) == 0 }
+    })
 }

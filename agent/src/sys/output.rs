@@ -16,7 +16,7 @@ fn stream(descriptor: RawFd) -> ManuallyDrop<File> {
 }
 
 /// Whether standard error is the file that it was at the first call, which is when the agent loads.
-pub(super) fn error_stream_is_original() -> bool {
+pub fn error_stream_is_original() -> bool {
     static FIRST: OnceLock<Option<(u64, u64)>> = OnceLock::new();
     let now = stream(STDERR_FILENO).metadata().ok().map(|file| (file.dev(), file.ino()));
     now == *FIRST.get_or_init(|| now)
@@ -40,5 +40,5 @@ pub fn print_error(text: &str) {
 
 /// One line on standard error.
 pub fn say(message: &str) {
-    super::unnoticed(|| print_error(&format!("omptop: {}\n", printable(message))));
+    super::uncancellable(|| print_error(&format!("omptop: {}\n", printable(message))));
 }

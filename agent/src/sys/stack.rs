@@ -74,15 +74,14 @@ impl Stack {
         if pointer / FOREIGN_BYTES == self.foreign {
             return false;
         }
-        // SAFETY: the loader sets the variable before any library runs, and `msync` only checks the range.
-        super::unnoticed(|| unsafe {
-            // glibc keeps a thread's descriptor at the top of its stack, except for the first thread's.
-            let tops = [libc::pthread_self() as usize, __libc_stack_end];
-            let top = tops.into_iter().filter(|&top| top > pointer).min().unwrap_or(0);
-            let start = pointer & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
-            let is_mapped = pointer < top && libc::msync(start as _, top - start, libc::MS_ASYNC) == 0;
+        // glibc keeps a thread's descriptor at the top of its stack, except for the first thread's.
+        // SAFETY: the loader sets the variable before any library runs.
+        let tops = unsafe { [libc::pthread_self() as usize, __libc_stack_end] };
+        let top = tops.into_iter().filter(|&top| top > pointer).min().unwrap_or(0);
+        super::keeping_errno(|| {
+            let is_mapped = pointer < top && super::is_mapped(pointer..top);
             if is_mapped {
-                (self.lowest, self.top) = (start, top);
+                (self.lowest, self.top) = (super::page_of(pointer), top);
             } else {
                 self.foreign = pointer / FOREIGN_BYTES;
             }

@@ -8,19 +8,10 @@ pub use trace::Trace;
 
 use self::rule::Rule;
 use self::trace::Notes;
-use crate::process::{Owner, Process};
-use crate::recorder::Cache;
+use crate::cache::Cache;
+use crate::modules::{self, Owner};
 use crate::sys::stack::{LiveStack, Stack};
-use crate::sys::{self, arch};
-
-/// The registers of a frame that is making a call.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct Origin {
-    pub pc: usize,
-    pub sp: usize,
-    pub fp: usize,
-}
+use crate::sys::{self, Registers, arch};
 
 #[derive(Clone, Copy)]
 pub struct Frame {
@@ -60,8 +51,7 @@ impl Unwinder {
     /// Says whether `depth` cut it short, and leaves in `trace` what it read.
     pub fn walk(
         &mut self,
-        process: &Process,
-        origin: Origin,
+        origin: Registers,
         depth: usize,
         trace: &mut Trace,
         mut visit: impl FnMut(Frame),
@@ -70,7 +60,7 @@ impl Unwinder {
         let (mut registers, mut visited) = (origin, 0);
         trace.restart(origin);
         for _ in 0..depth + MAX_RUNTIME_FRAMES {
-            let known = look_up(&mut self.known, process, stack, registers);
+            let known = look_up(&mut self.known, stack, registers);
             match known.owner {
                 Owner::Program | Owner::CLibrary if visited == depth => return true,
                 Owner::Program | Owner::CLibrary => {
@@ -87,22 +77,17 @@ impl Unwinder {
     }
 
     #[inline(always)]
-    pub fn still_holds(&self, trace: &Trace, origin: Origin) -> bool {
+    pub fn still_holds(&self, trace: &Trace, origin: Registers) -> bool {
         trace.holds(origin, &self.stack)
     }
 
     /// Leaves the frames of the agent and the runtime, up to the one at `return_address` or the program's first.
     /// `origin` must be a live frame.
-    pub fn leave_runtime(
-        &mut self,
-        process: &Process,
-        origin: Origin,
-        return_address: usize,
-    ) -> Option<Origin> {
+    pub fn leave_runtime(&mut self, origin: Registers, return_address: usize) -> Option<Registers> {
         let stack = self.stack.above(origin.sp);
         let mut registers = origin;
         for _ in 0..MAX_RUNTIME_FRAMES {
-            let known = look_up(&mut self.known, process, stack, registers);
+            let known = look_up(&mut self.known, stack, registers);
             if registers.pc == return_address || !matches!(known.owner, Owner::OpenMp | Owner::Agent) {
                 return Some(registers);
             }
@@ -112,30 +97,46 @@ impl Unwinder {
     }
 }
 
-#[inline(always)]
-fn step(known: Known, stack: Option<LiveStack>, registers: Origin, notes: &mut impl Notes) -> Option<Origin> {
-    let caller = known.rule?.apply(stack?, registers, notes)?;
-    // Any word may stand where a return address should, but a cache keeps this one for its vacant slots.
-    (caller.pc != usize::MAX).then(|| Origin { pc: arch::code_address(caller.pc), ..caller })
+/// Whether a signal handler is running on the calling thread. None if its stack cannot be walked to the end.
+#[inline(never)]
+pub fn is_in_signal_handler() -> Option<bool> {
+    let (mut stack, mut registers) = (Stack::default(), arch::here());
+    let stack = stack.above(registers.sp)?;
+    loop {
+        let found = rule::find(&*modules::at(registers.pc)?, registers.pc - 1)?;
+        if found.is_signal_frame || found.is_outermost {
+            return Some(found.is_signal_frame);
+        }
+        let caller =
+            found.rule?.apply(stack, registers, &mut ()).filter(|caller| caller.sp > registers.sp)?;
+        registers = Registers { pc: arch::code_address(caller.pc), ..caller };
+    }
 }
 
 #[inline(always)]
-fn look_up(
-    known: &mut Cache<Known>,
-    process: &Process,
+fn step(
+    known: Known,
     stack: Option<LiveStack>,
-    registers: Origin,
-) -> Known {
+    registers: Registers,
+    notes: &mut impl Notes,
+) -> Option<Registers> {
+    let caller = known.rule?.apply(stack?, registers, notes)?;
+    // Any word may stand where a return address should, but a cache keeps this one for its vacant slots.
+    (caller.pc != usize::MAX).then(|| Registers { pc: arch::code_address(caller.pc), ..caller })
+}
+
+#[inline(always)]
+fn look_up(known: &mut Cache<Known>, stack: Option<LiveStack>, registers: Registers) -> Known {
     match known.get(registers.pc as u64) {
         Some(&known) => known,
-        None => learn(known, process, stack, registers),
+        None => learn(known, stack, registers),
     }
 }
 
 #[cold]
 #[inline(never)]
-fn learn(cache: &mut Cache<Known>, process: &Process, stack: Option<LiveStack>, registers: Origin) -> Known {
-    let mut known = describe(process, registers.pc);
+fn learn(cache: &mut Cache<Known>, stack: Option<LiveStack>, registers: Registers) -> Known {
+    let mut known = describe(registers.pc);
     // The C library's frames are the program's, as in `qsort`, unless only more of them lie beyond.
     let mut outer = (known, registers);
     for _ in 0..MAX_RUNTIME_FRAMES {
@@ -143,7 +144,7 @@ fn learn(cache: &mut Cache<Known>, process: &Process, stack: Option<LiveStack>, 
             break;
         }
         let Some(caller) = step(outer.0, stack, outer.1, &mut ()) else { break };
-        outer = (describe(process, caller.pc), caller);
+        outer = (describe(caller.pc), caller);
     }
     if outer.0.owner == Owner::Startup {
         known.owner = Owner::Startup;
@@ -152,14 +153,13 @@ fn learn(cache: &mut Cache<Known>, process: &Process, stack: Option<LiveStack>, 
     known
 }
 
-fn describe(process: &Process, return_address: usize) -> Known {
-    sys::unnoticed(|| {
-        let mut catalog = process.catalog();
-        let Some(module) = catalog.modules.at(return_address) else {
+fn describe(return_address: usize) -> Known {
+    sys::uninterrupted(|| {
+        let Some(module) = modules::at(return_address) else {
             // Generated code has no file to be named from.
             return Known { rule: None, owner: Owner::Startup, function: 0 };
         };
-        match rule::find(&module.loaded, return_address - 1) {
+        match rule::find(&module, return_address - 1) {
             Some(found) if found.is_outermost => {
                 Known { rule: None, owner: Owner::Startup, function: found.function }
             }

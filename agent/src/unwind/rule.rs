@@ -5,10 +5,10 @@ use gimli::{
     UnwindContext, UnwindExpression, UnwindSection,
 };
 
-use super::Origin;
 use super::trace::Notes;
+use crate::modules::Module;
+use crate::sys::Registers;
 use crate::sys::arch::{DWARF_VENDOR, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER};
-use crate::sys::loader::Loaded;
 use crate::sys::stack::LiveStack;
 
 #[derive(Clone, Copy)]
@@ -31,7 +31,12 @@ enum Base {
 
 impl Rule {
     #[inline(always)]
-    pub(super) fn apply(self, stack: LiveStack, frame: Origin, notes: &mut impl Notes) -> Option<Origin> {
+    pub(super) fn apply(
+        self,
+        stack: LiveStack,
+        frame: Registers,
+        notes: &mut impl Notes,
+    ) -> Option<Registers> {
         let at = |base: usize, offset: i32| base.wrapping_add_signed(offset as isize);
         if !matches!(self.base, Base::StackPointer) {
             notes.used_fp(frame.fp);
@@ -45,10 +50,10 @@ impl Rule {
         let pc = load(at(sp, self.return_address_at))?;
         let fp_at = match (self.base, self.frame_pointer_at) {
             (Base::Realigned, _) => frame.fp,
-            (_, 0) => return Some(Origin { pc, sp, ..frame }),
+            (_, 0) => return Some(Registers { pc, sp, ..frame }),
             (_, offset) => at(sp, offset),
         };
-        Some(Origin { pc, sp, fp: stack.word(fp_at).inspect(|&value| notes.loaded_fp(fp_at, value))? })
+        Some(Registers { pc, sp, fp: stack.word(fp_at).inspect(|&value| notes.loaded_fp(fp_at, value))? })
     }
 }
 
@@ -56,6 +61,7 @@ pub(super) struct Found {
     pub function: usize,
     /// A thread's first frame says that it has no return address.
     pub is_outermost: bool,
+    pub is_signal_frame: bool,
     pub rule: Option<Rule>,
 }
 
@@ -69,7 +75,7 @@ impl gimli::UnwindContextStorage<usize> for OnHeap {
 
 type Section<'a> = EhFrame<EndianSlice<'a, NativeEndian>>;
 
-pub(super) fn find(module: &Loaded, address: usize) -> Option<Found> {
+pub(super) fn find(module: &Module, address: usize) -> Option<Found> {
     let index_at = module.unwind_index()?;
     let bases = BaseAddresses::default().set_eh_frame_hdr(index_at as u64);
     let index = EhFrameHdr::new(module.bytes_from(index_at)?, NativeEndian).parse(&bases, 8).ok()?;
@@ -102,6 +108,7 @@ pub(super) fn find(module: &Loaded, address: usize) -> Option<Found> {
     Some(Found {
         function: entry.initial_address() as usize,
         is_outermost: row.register(RETURN_ADDRESS) == RegisterRule::Undefined,
+        is_signal_frame: entry.is_signal_trampoline(),
         rule: rule(),
     })
 }

@@ -1,7 +1,7 @@
 //! The stack words that a walk depended on. While they stand, so does its path, and checking them is much
 //! quicker than walking, because no load waits for another.
 
-use super::Origin;
+use crate::sys::Registers;
 use crate::sys::stack::{Readings, Stack};
 
 #[derive(Default)]
@@ -16,14 +16,14 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub(super) fn restart(&mut self, origin: Origin) {
+    pub(super) fn restart(&mut self, origin: Registers) {
         (self.sp, self.fp, self.loaded_fp) = (origin.sp, None, None);
         self.words.clear();
     }
 
     /// Whether a walk from `origin`, at the same return address, would read the same.
     #[inline(always)]
-    pub(super) fn holds(&self, origin: Origin, stack: &Stack) -> bool {
+    pub(super) fn holds(&self, origin: Registers, stack: &Stack) -> bool {
         self.sp == origin.sp
             && self.fp.is_none_or(|fp| fp == origin.fp)
             && stack.still_has(origin.sp, &self.words)

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{ReadError, follow, header};
 use crate::Kind;
-use crate::entry::{Entry, Limit};
+use crate::entry::{Entry, Fact, Limit};
 use crate::layout::{EntryHead, Header, MAX_DEPTH, MAX_NODES};
 use crate::memory::Memory;
 use crate::samples::Spot;
@@ -19,6 +19,8 @@ pub(super) struct CatalogReader {
     catalog: Arc<Catalog>,
     depths: Vec<usize>,
     loaded: Vec<Loaded>,
+    /// The nodes of loops that have been cancelled.
+    pub cancelled: Vec<u32>,
     reported_limits: u64,
     /// The offset of the link to the next entry, and the lowest offset that this entry may have.
     link: u64,
@@ -95,6 +97,8 @@ impl CatalogReader {
             Entry::Loaded { module, addresses, bias, unloads } => {
                 self.loaded.push(Loaded { module, addresses, bias, unloads })
             }
+            Entry::Fact(node, Fact::Cancelled) => self.cancelled.push(node),
+            Entry::Fact(node, Fact::Ended) => drop(catalog.ended.insert(node)),
             Entry::Runtime(name) => catalog.runtimes.push(name),
             Entry::Warning(text) => catalog.warnings.push(text),
         }

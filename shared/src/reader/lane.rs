@@ -8,7 +8,7 @@ use super::catalog::CatalogReader;
 use super::{ReadError, chain};
 use crate::Phase;
 use crate::clock::Scale;
-use crate::layout::{Block, Cell, Lane, UNNUMBERED};
+use crate::layout::{Block, Cell, Header, Lane, UNNUMBERED};
 use crate::memory::Memory;
 use crate::packed::Packed;
 use crate::samples::SampleTable;
@@ -20,7 +20,7 @@ const BLOCKS_AHEAD: usize = 2;
 /// What all lanes of one snapshot have in common.
 pub(super) struct Instant<'a> {
     pub memory: Memory<'a>,
-    pub base: u64,
+    pub header: &'a Header,
     pub now: u64,
     pub resets: u64,
     pub reset_at: u64,
@@ -50,7 +50,7 @@ impl Instant<'_> {
         budget: &mut usize,
         scratch: &mut Scratch,
     ) -> Result<LaneReading, ReadError> {
-        let offset = |address: u64| address.checked_sub(self.base);
+        let offset = |address: u64| self.header.offset_of(address);
         // A thread clears its counters at its first event after a reset, which may be long in coming.
         let is_cleared = lane.resets.load(Acquire) == self.resets;
         let sighting =
@@ -77,6 +77,12 @@ impl Instant<'_> {
             }
         } else {
             counters.extend(running.map(|(node, _)| (node, Counters::default())));
+        }
+        // Nobody can tell how many of a cancelled loop's iterations ran.
+        for cancelled in &self.catalog.cancelled {
+            if let Ok(index) = counters.binary_search_by_key(cancelled, |&(node, _)| node) {
+                (counters[index].1.amount, counters[index].1.whole_amount) = (None, 0);
+            }
         }
         let running_ticks = match sighting.parked {
             Some((_, ticks)) if is_cleared => Some(ticks),

@@ -57,8 +57,8 @@ impl Segment {
         if file.metadata()?.len() > MAX_BYTES as u64 {
             return Err(ReadError::Damaged("too large"));
         }
-        let mapping = MmapRaw::map_raw(&file)?;
-        let decoder = Decoder::new(backed_part(path, &file, &mapping)?)?;
+        let mut mapping = MmapRaw::map_raw(&file)?;
+        let decoder = Decoder::new(used_part(path, &file, &mut mapping)?)?;
         Ok(Segment { path: path.to_owned(), file, mapping, decoder, alive_at_ns: None, death: None })
     }
 
@@ -74,7 +74,7 @@ impl Segment {
     /// Cheaper than a snapshot. Asking often lets a death be seen when it happens.
     pub fn state(&mut self) -> Result<State, ReadError> {
         let alive = self.death.is_none() && discovery::is_locked(&self.file);
-        if header(self.memory()?)?.exited.load(Acquire) != 0 {
+        if self.header()?.exited.load(Acquire) != 0 {
             return Ok(State::Exited);
         }
         let now = Reading::now();
@@ -97,12 +97,12 @@ impl Segment {
 
     pub fn snapshot(&mut self) -> Result<Snapshot, ReadError> {
         let state = self.state()?;
-        let memory = backed_part(&self.path, &self.file, &self.mapping)?;
+        let memory = used_part(&self.path, &self.file, &mut self.mapping)?;
         self.decoder.snapshot(memory, state, self.death.and_then(|(_, tick)| tick))
     }
 
     pub fn want_sampling(&self, wanted: bool) -> Result<(), ReadError> {
-        header(self.memory()?).map(|header| header.control.want_sampling(wanted))
+        self.header().map(|header| header.control.want_sampling(wanted))
     }
 
     pub(crate) fn read_own(memory: Memory) -> Result<Snapshot, ReadError> {
@@ -110,24 +110,27 @@ impl Segment {
         Decoder::new(memory)?.snapshot(memory, State::Running, None)
     }
 
-    fn memory(&self) -> Result<Memory<'_>, ReadError> {
-        backed_part(&self.path, &self.file, &self.mapping)
+    fn header(&self) -> Result<&Header, ReadError> {
+        header(backed_part(&self.path, &self.file, &self.mapping)?)
     }
 }
 
-/// What is in use of a segment. Touching a page past the file's end, or a hole in a full `/dev/shm`, raises SIGBUS.
+/// Touching a page past the file's end, or a hole in a full `/dev/shm`, raises SIGBUS.
 fn backed_part<'a>(path: &Path, file: &File, mapping: &'a MmapRaw) -> Result<Memory<'a>, ReadError> {
-    let backed = || -> io::Result<Memory<'a>> {
-        let file = file.metadata()?;
-        let filled = if path.starts_with(discovery::FOLDER) { file.blocks() * 512 } else { u64::MAX };
-        Ok(Memory::of(mapping).first_bytes(file.len().min(filled)))
-    };
-    let memory = backed()?;
-    if memory.bytes() == 0 {
-        return Err(ReadError::Unfinished);
+    let file = file.metadata()?;
+    let filled = if path.starts_with(discovery::FOLDER) { file.blocks() * 512 } else { u64::MAX };
+    Some(Memory::of(mapping).first_bytes(file.len().min(filled)))
+        .filter(|memory| memory.bytes() > 0)
+        .ok_or(ReadError::Unfinished)
+}
+
+/// What is in use of a segment. One that has outgrown `mapping` is mapped again.
+fn used_part<'a>(path: &Path, file: &File, mapping: &'a mut MmapRaw) -> Result<Memory<'a>, ReadError> {
+    let used = header(backed_part(path, file, mapping)?)?.used_bytes.load(Acquire);
+    if (mapping.len() as u64 + 1..=MAX_BYTES as u64).contains(&used) {
+        *mapping = MmapRaw::map_raw(file)?;
     }
-    let used = header(memory)?.used_bytes.load(Acquire);
-    let memory = if used > memory.bytes() as u64 { backed()? } else { memory };
+    let memory = backed_part(path, file, mapping)?;
     if used > memory.bytes() as u64 {
         Err(ReadError::Damaged("cut short"))
     } else {
@@ -239,9 +242,8 @@ impl Decoder {
             None => last_edge(),
         };
         let (resets, reset_at) = header.control.resets();
-        let base = header.base.load(Relaxed);
         let instant =
-            Instant { memory, base, now, resets, reset_at, scale: self.scale, catalog: &self.catalog };
+            Instant { memory, header, now, resets, reset_at, scale: self.scale, catalog: &self.catalog };
         let mut scratch = Scratch::default();
         let mut readings: Vec<LaneReading> = lanes
             .iter()

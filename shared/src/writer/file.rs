@@ -11,21 +11,24 @@ use rustix::process::{Resource, getrlimit};
 use shared_memory::{ShmemConf, ShmemError};
 
 use crate::discovery::{self, FOLDER};
-use crate::layout::MAX_BYTES;
+use crate::layout::{MAX_BYTES, mapping_bytes};
 use crate::memory::{Memory, close_descriptor};
 
 /// Space is reserved in steps of this size.
-pub(super) const STEP_BYTES: usize = 64 << 10;
+pub(super) const STEP_BYTES: usize = mapping_bytes(0);
+
+/// A file beyond its size limit would end the program with a signal.
+pub(super) fn most_bytes() -> usize {
+    let limit = |resource| getrlimit(resource).current.map_or(usize::MAX, |bytes| bytes as usize);
+    MAX_BYTES.min(limit(Resource::Fsize)) / STEP_BYTES * STEP_BYTES
+}
 
 pub(super) fn create(name: &str) -> io::Result<(Memory<'static>, PathBuf)> {
-    // A file beyond its size limit would end the program with a signal.
-    let limit = |resource| getrlimit(resource).current.map_or(usize::MAX, |bytes| bytes as usize);
-    let bytes = MAX_BYTES.min(limit(Resource::Fsize)).min(limit(Resource::As) / 64) / STEP_BYTES * STEP_BYTES;
-    if bytes == 0 {
+    if most_bytes() == 0 {
         return Err(io::Error::other("the limit on file size (ulimit -f) is below 64 KB"));
     }
     let memory =
-        Memory::leak(ShmemConf::new().os_id(format!("/{name}")).size(bytes).create().map_err(to_io)?);
+        Memory::leak(ShmemConf::new().os_id(format!("/{name}")).size(STEP_BYTES).create().map_err(to_io)?);
     let path = Path::new(FOLDER).join(name);
     match close_descriptors_of(&path)
         .and_then(|()| lock_for_life(&path))
@@ -73,12 +76,18 @@ fn lock_for_life(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Writing to a page that a full `/dev/shm` cannot supply would end the program with SIGBUS.
+/// Grows the file to `bytes`. It has no holes: writing to a page that a full `/dev/shm` cannot supply would end the
+/// program with SIGBUS, and `mlockall` would fill them.
 pub(super) fn reserve(path: &Path, bytes: usize) -> io::Result<()> {
     let file = discovery::open_own(path)?;
     leave_room_for_the_program(&file, bytes)?;
-    rustix::io::retry_on_intr(|| fallocate(&file, FallocateFlags::KEEP_SIZE, 0, bytes as u64))?;
+    rustix::io::retry_on_intr(|| fallocate(&file, FallocateFlags::empty(), 0, bytes as u64))?;
     Ok(())
+}
+
+/// The mapping may reach past the file's end.
+pub(super) fn map(path: &Path, bytes: usize) -> io::Result<Memory<'static>> {
+    Ok(Memory::leak_longer(MmapOptions::new().len(bytes).map_raw(&discovery::open_own(path)?)?))
 }
 
 /// MPI libraries need `/dev/shm` too, so its last eighth, up to 64 MB, is left to them.

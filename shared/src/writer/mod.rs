@@ -10,7 +10,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use lane::LaneWriter;
 use rustix::process::{Resource, getrlimit};
@@ -18,14 +18,14 @@ use rustix::process::{Resource, getrlimit};
 use crate::clock::{Clock, Reading};
 use crate::discovery;
 use crate::entry::{Entry, Limit};
-use crate::layout::{ALIGNMENT, Control, EntryHead, Header, Lane, MAGIC, VERSION};
+use crate::layout::{ALIGNMENT, Control, EntryHead, Header, Lane, MAGIC, MAPPINGS, VERSION, mapping_bytes};
 use crate::memory::{Memory, Record};
 use crate::reader::{ReadError, Segment};
 use crate::snapshot::{Identity, Snapshot};
 use crate::timers::TeamEnd;
 
 pub struct Writer {
-    memory: Memory<'static>,
+    mappings: [OnceLock<Memory<'static>>; MAPPINGS],
     header: &'static Header,
     path: PathBuf,
     clock: Clock,
@@ -55,7 +55,7 @@ impl Writer {
             lanes_tail: &header.first_lane,
         };
         let writer = Writer {
-            memory,
+            mappings: Default::default(),
             header,
             path,
             clock,
@@ -63,7 +63,7 @@ impl Writer {
             space: Mutex::new(space),
         };
         header.version.store(VERSION, Relaxed);
-        header.base.store(memory.address(), Relaxed);
+        writer.add_mapping(0, memory);
         header.uses_cycle_counter.store((clock == Clock::CycleCounter).into(), Relaxed);
         header.control.reset_at.store(start.ticks(clock), Relaxed);
         writer.calibrate(0, start);
@@ -92,8 +92,8 @@ impl Writer {
         let mut space = self.space();
         let length = size_of::<EntryHead>() + bytes.len();
         let Some(offset) = self.take(&mut space, length, 8) else { return false };
-        let body = self.memory.words(offset + size_of::<EntryHead>() as u64, bytes.len() as u64);
-        let Some((head, body)) = self.memory.at::<EntryHead>(offset).zip(body) else { return false };
+        let body = self.memory().words(offset + size_of::<EntryHead>() as u64, bytes.len() as u64);
+        let Some((head, body)) = self.memory().at::<EntryHead>(offset).zip(body) else { return false };
         for (word, chunk) in body.iter().zip(bytes.chunks(8)) {
             let mut padded = [0; 8];
             padded[..chunk.len()].copy_from_slice(chunk);
@@ -114,7 +114,7 @@ impl Writer {
     pub fn new_lane(&'static self, number: Option<u32>, born: u64) -> Option<LaneWriter> {
         let mut space = self.space();
         let offset = self.take(&mut space, size_of::<Lane>(), ALIGNMENT)?;
-        let lane: &Lane = self.memory.at(offset)?;
+        let lane: &Lane = self.memory().at(offset)?;
         let writer = LaneWriter::new(self, lane, number, born);
         std::mem::replace(&mut space.lanes_tail, &lane.next).store(offset, Release);
         Some(writer)
@@ -155,7 +155,7 @@ impl Writer {
 
     /// This process as a reader would see it.
     pub fn snapshot(&self) -> Result<Snapshot, ReadError> {
-        Segment::read_own(self.memory)
+        Segment::read_own(self.memory())
     }
 
     /// Copies what is used of the segment into `folder`, where `Segment::open` can read it on any host.
@@ -170,7 +170,7 @@ impl Writer {
         fs::create_dir_all(folder)?;
         let mut copy =
             BufWriter::new(File::options().write(true).create_new(true).mode(0o600).open(&unfinished)?);
-        let words = self.memory.words(0, used).unwrap_or_default();
+        let words = self.memory().words(0, used).unwrap_or_default();
         let written = words.iter().try_for_each(|word| copy.write_all(&word.load(Acquire).to_ne_bytes()));
         written
             .and_then(|()| copy.into_inner()?.sync_all())
@@ -186,13 +186,33 @@ impl Writer {
         ns.store(reading.ns, Relaxed);
     }
 
+    /// The longest mapping, which holds every record.
+    fn memory(&self) -> Memory<'static> {
+        *self.mappings.iter().rev().find_map(OnceLock::get).expect("a writer starts with a mapping")
+    }
+
+    fn add_mapping(&self, index: usize, memory: Memory<'static>) {
+        self.header.mappings[index].store(memory.address(), Release);
+        self.mappings[index].get_or_init(|| memory);
+    }
+
+    fn grow(&self, bytes: usize) -> io::Result<()> {
+        if bytes > self.memory().bytes() {
+            let index = (0..MAPPINGS)
+                .find(|&index| mapping_bytes(index) >= bytes)
+                .ok_or(io::ErrorKind::StorageFull)?;
+            self.add_mapping(index, file::map(&self.path, mapping_bytes(index))?);
+        }
+        file::reserve(&self.path, bytes)
+    }
+
     fn space(&self) -> MutexGuard<'_, Space> {
         self.space.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn allocate<T: Record>(&self) -> Option<(&'static T, u64)> {
         let offset = self.take(&mut self.space(), size_of::<T>(), ALIGNMENT)?;
-        Some((self.memory.at(offset)?, offset))
+        Some((self.memory().at(offset)?, offset))
     }
 
     fn take(&self, space: &mut Space, bytes: usize, alignment: usize) -> Option<u64> {
@@ -200,8 +220,8 @@ impl Writer {
         let end = offset + bytes.next_multiple_of(alignment);
         if end > space.reserved {
             let wanted = end.max(space.reserved + space.reserved / 8).next_multiple_of(file::STEP_BYTES);
-            let wanted = wanted.min(self.memory.bytes());
-            space.exhausted = space.exhausted || end > wanted || file::reserve(&self.path, wanted).is_err();
+            let wanted = wanted.min(file::most_bytes());
+            space.exhausted = space.exhausted || end > wanted || self.grow(wanted).is_err();
             if space.exhausted {
                 // A segment that was removed at exit cannot grow, and has nothing more to count.
                 if self.header.exited.load(Acquire) == 0 {

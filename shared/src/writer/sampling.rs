@@ -23,21 +23,27 @@ impl Writer {
     }
 
     pub fn lane_at(&self, address: u64) -> Option<&'static Lane> {
-        self.memory.at(address.checked_sub(self.memory.address())?)
+        self.memory().at(self.header.offset_of(address)?)
     }
 
     /// Counts a sample for the node that the lane's thread is in, at the address that `place` gives for its
     /// phase. That thread's signal handler may call it.
     pub fn count_sample(&self, lane: &Lane, unloads: u32, place: impl FnOnce(Phase) -> u64) {
-        let running = self.memory.timer_at(lane.position.running().wrapping_sub(self.memory.address()));
+        let running =
+            self.header.offset_of(lane.position.running()).and_then(|offset| self.memory().timer_at(offset));
         if let Some(((node, phase), table)) = running.zip(self.sample_tables(lane).last()) {
+            let was_half_full = table.is_half_full();
             table.count(Spot { node: node as u32, program_counter: place(phase), unloads });
+            // The thread then makes more room at its next event.
+            if table.is_half_full() && !was_half_full {
+                self.control().announce();
+            }
         }
     }
 
     pub(super) fn sample_tables(&self, lane: &Lane) -> impl Iterator<Item = &'static SampleTable> {
         let table =
-            |link: &AtomicU64| self.memory.at(Some(link.load(Acquire)).filter(|&offset| offset != 0)?);
+            |link: &AtomicU64| self.memory().at(Some(link.load(Acquire)).filter(|&offset| offset != 0)?);
         std::iter::successors(table(&lane.first_samples), move |last: &&SampleTable| table(&last.next))
     }
 }

@@ -4,11 +4,9 @@ use std::ffi::c_int;
 
 use omptop_shared::timer_table::TimerTable;
 
-use crate::interpose::call_function;
+use crate::interpose::{Family, Outcome, Wrapped, functions};
 use crate::process::{self, Process};
 use crate::recorder;
-use crate::settings::{self, Mode};
-use crate::sys::loader::{self, Scope};
 use crate::sys::{self, arch};
 
 /// The numbers are those of `omp_control_tool`, which leaves 64 and up to tools.
@@ -30,22 +28,32 @@ impl Command {
     /// Whether the agent is recording.
     pub fn run(self) -> bool {
         let process = recorder::with(|recorder| recorder.process());
-        process.and_then(|process| process::guarded(|| self.run_on(process))).is_some()
+        let Some(printed) = process.and_then(|process| process::guarded(|| self.run_on(process))) else {
+            return false;
+        };
+        if let Some(text) = printed {
+            // A full pipe can make this wait, and the program must stay open to signals meanwhile.
+            sys::uncancellable(|| {
+                flush_stdio();
+                sys::print(&text);
+            });
+        }
+        true
     }
 
-    fn run_on(self, process: &Process) {
+    /// Gives the text to print.
+    fn run_on(self, process: &Process) -> Option<String> {
         match self {
             Command::Resume => process.writer.set_paused(false),
             Command::Pause => process.writer.set_paused(true),
             Command::End => process.writer.stop(),
             Command::Reset => process.writer.reset(),
             Command::Print => {
-                if let Ok(snapshot) = process.writer.snapshot() {
-                    flush_stdio();
-                    sys::print(&arch::with_default_floats(|| TimerTable::of(&snapshot).to_string()));
-                }
+                let snapshot = process.writer.snapshot().ok()?;
+                return Some(arch::with_default_floats(|| TimerTable::of(&snapshot).to_string()));
             }
         }
+        None
     }
 }
 
@@ -63,21 +71,18 @@ pub extern "C" fn control_tool(command: u64, _modifier: u64, _argument: usize, _
     (!Command::numbered(command).is_some_and(Command::run)).into()
 }
 
-/// LLVM's runtime answers "no tool" until its first construct, and libgomp lacks the function altogether.
-#[unsafe(no_mangle)]
-extern "C" fn omp_control_tool(command: c_int, modifier: c_int, argument: usize) -> c_int {
+/// LLVM's runtime answers "no tool" until its first construct, and libgomp always does.
+fn handle(call: Wrapped, _: ()) -> Outcome {
     const NO_TOOL: c_int = -2;
-    let find = |scope: Scope| {
-        scope.symbol(c"omp_control_tool").filter(|found| !loader::agent().addresses.contains(found))
-    };
-    let runtime = process::guarded(|| {
-        find(Scope::NEXT).or_else(|| loader::modules().iter().filter_map(Scope::of).find_map(find))
-    });
-    let arguments = [command as usize, modifier as usize, argument];
-    match runtime.flatten().map_or(NO_TOOL, |runtime| call_function(runtime, arguments) as c_int) {
-        NO_TOOL if process::guarded(|| settings::get().mode != Mode::Off) == Some(true) => {
-            control_tool(command as u64, modifier as u64, argument, 0)
-        }
+    let answer = match call.forward() as c_int {
+        NO_TOOL => control_tool(call.argument(0) as c_int as u64, 0, 0, 0),
         answer => answer,
-    }
+    };
+    Outcome::returning(answer as usize)
 }
+
+pub static FAMILY: Family = Family {
+    is_library: |module| module.defines("omp_control_tool"),
+    extras: &[],
+    functions: functions! { unsafe, handler: handle, omp_control_tool / 3 => (), },
+};

@@ -9,7 +9,8 @@ mod nvtx;
 mod omptop_h;
 mod variables;
 
-pub use commands::{Command, control_tool};
+pub use caliper::FAMILY as CALIPER;
+pub use commands::{Command, FAMILY as CONTROL_TOOL, control_tool};
 use omptop_shared::Kind;
 pub use variables::offer_as_tool;
 

@@ -1,14 +1,12 @@
 //! Loops whose chunks libgomp hands out, and sections.
+#![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use omptop_shared::{Kind, Phase};
 
-use super::Caught;
-use super::table::{FAMILY, Symbol};
-use crate::interpose::{Call, Outcome, call_function};
+use super::{between, pass_on_after, site};
+use crate::interpose::{Call, Outcome, Wrapped, call_function};
 use crate::recorder::{self, Progress, Recorder, Site};
 
 #[derive(Clone, Copy)]
@@ -34,13 +32,6 @@ pub enum Schedule {
     Guided,
     Runtime,
     Argument,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Next {
-    Free,
-    /// A thread of an ordered loop waits for its turn before it gets another chunk.
-    InTurn,
 }
 
 /// A worksharing construct that is about to begin.
@@ -103,7 +94,8 @@ pub fn describe(call: &Call, shape: Option<Loop>, outlined: usize) -> Work {
             word(3).cast_signed(),
             if word(0) as u8 != 0 { word(1) < word(2) } else { word(1) > word(2) },
         ),
-        Range::Counts => (0, call.pointee(1, 0).unwrap_or(0), 1, true),
+        // SAFETY: the second argument points to the counts.
+        Range::Counts => (0, unsafe { call.pointee(1, 0) }.unwrap_or(0), 1, true),
     };
     // The numbers are those of libgomp's `gomp_schedule_type`, without the bit for `monotonic`.
     let label =
@@ -118,63 +110,73 @@ pub fn describe(call: &Call, shape: Option<Loop>, outlined: usize) -> Work {
 }
 
 #[inline(always)]
-pub fn start(caught: Caught, shape: Loop) -> Outcome {
+pub fn start(call: Wrapped, shape: Loop) -> Outcome {
     let Loop(range, schedule) = shape;
-    let (bounds, after_bounds) = match schedule {
-        Schedule::Runtime => (range.end(), 0),
-        Schedule::Argument => (range.end() + 2, 2),
-        _ => (range.end() + 1, 0),
+    let bounds = match schedule {
+        Schedule::Runtime => range.end(),
+        Schedule::Argument => range.end() + 2,
+        _ => range.end() + 1,
     };
     // An inline static loop calls this only to set up its reductions.
-    if caught.call.argument(bounds) == 0 {
-        return caught.after_event(Recorder::forget_work);
+    if call.argument(bounds) == 0 {
+        return pass_on_after(call, Recorder::forget_work);
     }
-    let work = describe(caught.call, Some(shape), 0);
-    caught.between(
-        bounds + 2 + after_bounds,
-        move |recorder| work.begin(recorder),
-        move |recorder, got| count_chunk(recorder, chunk_at(caught.call, bounds, got)),
+    between(
+        call,
+        move |recorder, call| describe(call, Some(shape), 0).begin(recorder),
+        // SAFETY: `bounds` follows from the function's line in the table.
+        move |recorder, call, result| count_chunk(recorder, unsafe { chunk_at(call, bounds, result) }),
     )
 }
 
-#[inline(always)]
-pub fn next(caught: Caught, next: Next, symbol: Symbol) -> Outcome {
-    match next {
-        Next::Free if FAMILY.global(symbol).is_some() => {
-            DIRECT_TARGETS[symbol as usize].store(caught.target, Relaxed)
-        }
-        Next::Free => {}
-        Next::InTurn => drop(recorder::if_attached(move |recorder| match recorder.progress().ordered_at {
-            0 => recorder.await_turn(caught.site(Kind::Ordered)),
-            section => recorder.await_turn(Site::new(Kind::Ordered, section)),
-        })),
-    }
-    let outcome = caught.call.forward(caught.target, 2);
-    recorder::if_attached(move |recorder| {
-        if next == Next::InTurn && recorder.is_in(Phase::Wait) {
-            recorder.leave(Kind::Ordered, 0);
-        }
-        count_chunk(recorder, chunk_at(caught.call, 0, outcome.value));
-    });
-    outcome
-}
-
-/// By symbol: libgomp's function for the next chunk, once it is known to be the same for all callers.
-pub static DIRECT_TARGETS: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; 256];
-
-/// The most frequent call of all, without a saved frame. libgomp writes to both cells.
-pub extern "C-unwind" fn next_directly(start: &Cell<u64>, end: &Cell<u64>, target: usize) -> bool {
-    let got_one = call_function(target, [start.as_ptr() as usize, end.as_ptr() as usize]) as u8 != 0;
+/// libgomp writes to both cells.
+pub unsafe extern "C-unwind" fn next_chunk(start: &Cell<u64>, end: &Cell<u64>, target: usize) -> bool {
+    // SAFETY: the stub passes libgomp's function, which takes these two pointers.
+    let got_one =
+        unsafe { call_function(target, [start.as_ptr() as usize, end.as_ptr() as usize]) } as u8 != 0;
     if got_one {
         recorder::if_attached(move |recorder| count_chunk(recorder, Some((start.get(), end.get()))));
     }
     got_one
 }
 
-/// The bounds that a call has stored behind two of its arguments, if it returned true.
 #[inline(always)]
-fn chunk_at(call: &Call, bounds: usize, returned: usize) -> Option<(u64, u64)> {
-    (returned as u8 != 0).then(|| call.pointee(bounds, 0).zip(call.pointee(bounds + 1, 0)))?
+pub fn next_chunk_in_turn(call: Wrapped) -> Outcome {
+    between(
+        call,
+        |recorder, call| match recorder.progress().ordered_at {
+            0 => recorder.await_turn(site(call, Kind::Ordered)),
+            section => recorder.await_turn(Site::new(Kind::Ordered, section)),
+        },
+        |recorder, call, result| {
+            if recorder.is_in(Phase::Wait) {
+                recorder.leave(Kind::Ordered, 0);
+            }
+            // SAFETY: the function's two arguments are the places for the bounds.
+            count_chunk(recorder, unsafe { chunk_at(call, 0, result) });
+        },
+    )
+}
+
+/// Each of the two functions returns true if the construct that its first argument names is cancelled.
+#[inline(always)]
+pub fn cancel(call: Wrapped) -> Outcome {
+    const LOOP: usize = 2;
+    let result = call.forward();
+    if result as u8 != 0 && call.argument(0) & LOOP != 0 {
+        recorder::if_attached(Recorder::cancel_loop);
+    }
+    Outcome::returning(result)
+}
+
+/// The bounds that a call has stored, if its result is true.
+///
+/// # Safety
+/// The argument `bounds` and the next point to them.
+#[inline(always)]
+unsafe fn chunk_at(call: &Call, bounds: usize, result: usize) -> Option<(u64, u64)> {
+    // SAFETY: the caller vouches for it.
+    (result as u8 != 0).then(|| unsafe { call.pointee(bounds, 0).zip(call.pointee(bounds + 1, 0)) })?
 }
 
 #[inline(always)]

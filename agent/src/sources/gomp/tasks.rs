@@ -7,10 +7,11 @@ use std::sync::Mutex;
 
 use omptop_shared::{Kind, Phase};
 
-use super::{Caught, run_body};
-use crate::interpose::Outcome;
+use super::table::Extra;
+use super::{leave, site};
+use crate::interpose::{Outcome, Wrapped, call_function};
 use crate::process::lock;
-use crate::recorder::{self, Recorder, TaskNode};
+use crate::recorder::{self, Recorder, Site, TaskNode};
 use crate::slots::Registry;
 use crate::sys::arch;
 
@@ -22,49 +23,123 @@ extern "C" fn thunks() {
     arch::thunks!(Bodies::CAPACITY, run)
 }
 
+/// Its frame stays on the stack while the task runs, so the events have functions of their own.
 extern "C-unwind" fn run(data: usize, number: u32) {
-    let Some(&(body, node)) = BODIES.get(number) else {
-        unreachable!("a thunk is passed only with its body")
-    };
-    let id = data as u64;
-    recorder::as_worker(move |recorder| recorder.start_task(node, id));
-    run_body(body, data);
-    recorder::if_attached(move |recorder| recorder.leave(Kind::Task, id));
+    #[inline(never)]
+    extern "C-unwind" fn start(number: u32) -> usize {
+        let Some(&(body, node)) = BODIES.get(number) else {
+            unreachable!("a thunk is passed only with its body")
+        };
+        recorder::as_worker(move |recorder| recorder.start_task(node, 0));
+        body
+    }
+    #[inline(never)]
+    extern "C-unwind" fn stop() {
+        recorder::if_attached(|recorder| recorder.leave(Kind::Task, 0));
+    }
+    // SAFETY: libgomp passes the data that it would have passed to the body.
+    unsafe { call_function(start(number), [data]) };
+    stop();
 }
 
-/// What libgomp should run in place of the task's body.
+/// What libgomp should run in place of the body, which is the site's outlined function.
 #[inline(always)]
-fn thunk(recorder: &mut Recorder, caught: Caught) -> Option<usize> {
+fn thunk(recorder: &mut Recorder, site: Site) -> Option<usize> {
     static NUMBERS: Mutex<BTreeMap<(usize, TaskNode), u32>> = Mutex::new(BTreeMap::new());
-    let body = caught.call.argument(0);
-    let number = recorder.task_handle(caught.site(Kind::Task).outlining(body), |node| {
-        let mut numbers = lock(&NUMBERS);
-        let number = numbers.get(&(body, node)).copied().or_else(|| BODIES.add((body, node)))?;
-        numbers.insert((body, node), number);
+    let number = recorder.task_handle(site, |node| {
+        let (mut numbers, task) = (lock(&NUMBERS), (site.outlined, node));
+        let number = numbers.get(&task).copied().or_else(|| BODIES.add(task))?;
+        numbers.insert(task, number);
         Some(number)
     })?;
     Some(thunks as *const () as usize + number as usize * arch::THUNK_BYTES)
 }
 
+/// Has libgomp run a thunk in place of the function in that argument. `then` is a second event.
 #[inline(always)]
-pub fn task(caught: Caught) -> Outcome {
-    match recorder::with(move |recorder| thunk(recorder, caught)).flatten() {
-        Some(thunk) => caught.call.forward_with(caught.target, 10, &[thunk]),
-        None => caught.pass_on(),
+fn replace_body(
+    call: &mut Wrapped,
+    argument: usize,
+    site: Site,
+    then: impl FnOnce(&mut Recorder),
+) -> Option<()> {
+    let site = site.outlining(call.argument(argument));
+    let thunk = recorder::with(move |recorder| {
+        let thunk = thunk(recorder, site);
+        then(recorder);
+        thunk
+    })?;
+    // SAFETY: the thunk runs that function with the same argument.
+    unsafe { call.set_argument(argument, thunk.unwrap_or(site.outlined)) };
+    Some(())
+}
+
+extern "C-unwind" fn end_possible_wait(result: usize) -> usize {
+    recorder::if_attached(Recorder::end_possible_wait);
+    result
+}
+
+/// libgomp runs a task at once if it is told to, and also when many are queued. The call then waits for the task's
+/// dependences before it, and for its event afterwards.
+#[inline(always)]
+pub fn task(mut call: Wrapped) -> Outcome {
+    const DEPEND: usize = 1 << 3;
+    const DETACH: usize = 1 << 13;
+    let task = site(&call, Kind::Task);
+    if call.argument(6) & (DEPEND | DETACH) == 0 {
+        replace_body(&mut call, 0, task, |_| ());
+        return call.pass_on();
+    }
+    let wait = site(&call, Kind::Taskwait).outlining(call.argument(0));
+    match replace_body(&mut call, 0, task, move |recorder| recorder.begin_possible_wait(wait)) {
+        Some(()) => call.forward_then(end_possible_wait),
+        None => call.pass_on(),
     }
 }
 
 #[inline(always)]
-pub fn taskloop(caught: Caught) -> Outcome {
+pub fn taskloop(mut call: Wrapped) -> Outcome {
     const NOGROUP: usize = 1 << 11;
-    let body = caught.call.argument(0);
     // libgomp makes the tasks and waits for them in one call, nearly all of which is the wait.
-    let phase = if caught.call.argument(5) & NOGROUP == 0 { Phase::Wait } else { Phase::Work };
-    let thunk = recorder::with(move |recorder| {
-        recorder.enter(caught.site(Kind::Taskloop).outlining(body), phase, 0);
-        thunk(recorder, caught)
-    });
-    let outcome = caught.call.forward_with(caught.target, 11, &[thunk.flatten().unwrap_or(body)]);
-    recorder::if_attached(move |recorder| recorder.leave(Kind::Taskloop, 0));
-    outcome
+    let phase = if call.argument(5) & NOGROUP == 0 { Phase::Wait } else { Phase::Work };
+    let (construct, task) =
+        (site(&call, Kind::Taskloop).outlining(call.argument(0)), site(&call, Kind::Task));
+    if recorder::with(move |recorder| recorder.enter(construct, phase, 0)).is_none() {
+        return call.pass_on();
+    }
+    replace_body(&mut call, 0, task, |_| ());
+    call.forward_then(leave::<{ Kind::Taskloop as u8 }>)
+}
+
+const TARGET_NOWAIT: usize = 1;
+
+/// With no device, a target region runs on the host, with `nowait` as a task. A device finds its code by the
+/// function's address, which must then stay.
+pub fn target(mut call: Wrapped) -> Outcome {
+    const FLAGS: usize = 6;
+    await_dependences(&call, FLAGS);
+    // SAFETY: the function takes no arguments, and the wrapped one would ask the same.
+    let devices = call
+        .library()
+        .extra(Extra::omp_get_num_devices)
+        .map(|count| unsafe { call_function(count, []) } as i32);
+    if call.argument(FLAGS) & TARGET_NOWAIT != 0 && devices == Some(0) {
+        let task = site(&call, Kind::Task);
+        replace_body(&mut call, 1, task, |_| ());
+    }
+    call.pass_on()
+}
+
+/// A target construct without `nowait` begins by waiting for its dependences, which follow its flags. The agent
+/// does that waiting first, where it can time it.
+pub fn await_dependences(call: &Wrapped, flags: usize) {
+    let dependences = call.argument(flags + 1);
+    if let Some(wait) = call.library().extra(Extra::GOMP_taskwait_depend)
+        && dependences != 0
+        && call.argument(flags) & TARGET_NOWAIT == 0
+        && recorder::with(|recorder| recorder.enter(site(call, Kind::Taskwait), Phase::Wait, 0)).is_some()
+    {
+        // SAFETY: the function takes the same array.
+        leave::<{ Kind::Taskwait as u8 }>(unsafe { call_function(wait, [dependences]) });
+    }
 }

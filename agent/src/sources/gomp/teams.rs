@@ -1,108 +1,165 @@
 //! Parallel regions and host teams. libgomp runs the agent's function on each thread, which runs the body.
+//!
+//! Regions may nest by recursion, so each function that stays on the stack meanwhile has the smallest of frames.
+#![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use omptop_shared::{Kind, Phase};
 
 use super::loops::Work;
-use super::table::Symbol;
-use super::{Caught, run_body};
-use crate::interpose::{Outcome, call_function};
-use crate::recorder::{self, Recorder, Ticket};
+use super::site;
+use super::table::Extra;
+use crate::interpose::{Outcome, Wrapped, call_function};
+use crate::recorder::{self, Caller, Recorder, Ticket};
 
-#[derive(Clone, Copy)]
-pub enum Extra {
-    Reductions,
-    Work(Work),
+/// Who runs the leader's part of the body and ends the region.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    InTheCall,
+    /// By `GOMP_parallel_end`.
+    ByTheProgram,
 }
 
-/// What the threads of a region with more than a body get in place of the program's data.
+/// What the threads of a region with more than a body get in place of the program's data. Each `Fork` has one.
 #[repr(C)]
-struct Parcel {
+struct RegionData {
     /// libgomp finds task reductions through the first word of the data.
     reductions: usize,
     ticket: Ticket,
     work: Option<Work>,
 }
 
-impl Caught<'_> {
-    /// The ticket is missing if the region is recorded on its leader alone.
-    #[inline(always)]
-    fn fork(self, kind: Kind) -> Option<Option<Ticket>> {
-        let site = self.site(kind).outlining(self.call.argument(0));
-        recorder::with(move |recorder| {
-            recorder.fork(site, self.call.caller(), self.library.function(Symbol::GOMP_barrier))
-        })
-    }
+/// The words of `Fork::payload`.
+const BODY: usize = 0;
+const DATA: usize = 1;
+const THREAD_NUMBER: usize = 2;
+const TEAM_SIZE: usize = 3;
 
-    /// Has the team run what `start` gives: a function and its argument.
-    #[inline(always)]
-    fn run_team(self, arguments: usize, start: impl FnOnce(Ticket) -> [usize; 2]) -> Outcome {
-        let Some(ticket) = self.fork(Kind::Parallel) else { return self.pass_on() };
-        let outcome = match ticket.and_then(|ticket| Some((ticket, ticket.fork()?))) {
-            Some((ticket, fork)) => {
-                let number = self.library.function(Symbol::omp_get_thread_num);
-                let size = self.library.function(Symbol::omp_get_num_threads);
-                fork.set_payload([self.call.argument(0), self.call.argument(1), number, size]);
-                self.call.forward_with(self.target, arguments, &start(ticket))
-            }
-            None => {
-                recorder::enter_team(Ticket(0), 0, 1, |_| ());
-                self.call.forward(self.target, arguments)
-            }
-        };
-        recorder::if_attached(Recorder::end_team);
-        outcome
-    }
+/// The ticket is missing if the region is recorded on its leader alone.
+#[inline(always)]
+fn fork(call: &Wrapped, kind: Kind) -> Option<Option<Ticket>> {
+    let site = site(call, kind).outlining(call.argument(0));
+    recorder::with(move |recorder| recorder.fork(site, Caller::Known(call.caller()), call.library().address))
 }
 
 #[inline(always)]
-pub fn parallel(caught: Caught) -> Outcome {
-    caught.run_team(4, |ticket| [run_with_ticket as *const () as usize, ticket.0 as usize])
+pub fn parallel(call: Wrapped, work: Option<Work>, ending: Ending) -> Outcome {
+    run_team(call, None, work, ending)
 }
 
 #[inline(always)]
-pub fn parallel_with(caught: Caught, extra: Extra, arguments: usize) -> Outcome {
-    let (reductions, work) = match extra {
-        Extra::Reductions => (caught.call.pointee(1, 0).unwrap_or(0), None),
-        Extra::Work(work) => (0, Some(work)),
+pub fn parallel_with_reductions(call: Wrapped) -> Outcome {
+    // SAFETY: the data begins with that word.
+    let reductions = unsafe { call.pointee(1, 0) }.unwrap_or(0);
+    run_team(call, Some(reductions), None, Ending::InTheCall)
+}
+
+#[inline(always)]
+fn run_team(mut call: Wrapped, reductions: Option<usize>, work: Option<Work>, ending: Ending) -> Outcome {
+    let Some(ticket) = fork(&call, Kind::Parallel) else { return call.pass_on() };
+    let queries =
+        call.library().extra(Extra::omp_get_thread_num).zip(call.library().extra(Extra::omp_get_num_threads));
+    let Some(((ticket, fork), (number, size))) =
+        ticket.and_then(|ticket| Some((ticket, ticket.fork()?))).zip(queries)
+    else {
+        recorder::enter_team(Ticket(0), 0, 1, |_| ());
+        return if ending == Ending::InTheCall { call.forward_then(end_team) } else { call.pass_on() };
     };
-    let mut parcel = Parcel { reductions, ticket: Ticket(0), work };
-    caught.run_team(arguments, |ticket| {
-        parcel.ticket = ticket;
-        [run_with_parcel as *const () as usize, &raw const parcel as usize]
-    })
-}
-
-extern "C-unwind" fn run_with_ticket(ticket: u64) {
-    run(Ticket(ticket), None);
-}
-
-extern "C-unwind" fn run_with_parcel(parcel: &Parcel) {
-    run(parcel.ticket, parcel.work);
+    fork.set_payload([call.argument(0), call.argument(1), number, size]);
+    let (function, data) = if reductions.is_none() && work.is_none() {
+        (run_with_ticket as *const () as usize, ticket.0 as usize)
+    } else {
+        let data = RegionData { reductions: reductions.unwrap_or(0), ticket, work };
+        let place = *fork.attachment.get_or_init(|| Box::into_raw(Box::<RegionData>::new_uninit()) as usize);
+        // SAFETY: only this thread opens the fork, and the threads of its previous region have read their copies.
+        unsafe { (place as *mut RegionData).write(data) };
+        (run_with_data as *const () as usize, place)
+    };
+    // SAFETY: the function takes that data, and runs the body with the program's.
+    unsafe {
+        call.set_argument(0, function);
+        call.set_argument(1, data);
+    }
+    if ending == Ending::InTheCall {
+        return call.forward_then(end_team);
+    }
+    let result = call.forward();
+    begin_body(ticket, work);
+    Outcome::returning(result)
 }
 
 #[inline(always)]
-fn run(ticket: Ticket, work: Option<Work>) {
+pub fn parallel_end(call: Wrapped) -> Outcome {
+    // libgomp may also end a region that is recorded as a whole through this name. Its body is over by then.
+    let is_open = |recorder: &mut Recorder| recorder.leads_team() && !recorder.is_in(Phase::Wait);
+    if recorder::if_attached(is_open) != Some(true) {
+        return call.pass_on();
+    }
+    end_body();
+    call.forward_then(end_team)
+}
+
+extern "C-unwind" fn end_team(result: usize) -> usize {
+    recorder::if_attached(Recorder::end_team);
+    result
+}
+
+/// The program's function and its data.
+#[repr(C)]
+struct Body(usize, usize);
+
+impl Body {
+    #[inline(always)]
+    fn run(self) {
+        // SAFETY: these are the arguments that the program gave to libgomp.
+        unsafe { call_function(self.0, [self.1]) };
+        end_body();
+    }
+}
+
+extern "C-unwind" fn run_with_ticket(ticket: Ticket) {
+    #[inline(never)]
+    extern "C-unwind" fn begin(ticket: Ticket) -> Body {
+        begin_body(ticket, None)
+    }
+    begin(ticket).run();
+}
+
+extern "C-unwind" fn run_with_data(data: &RegionData) {
+    #[inline(never)]
+    extern "C-unwind" fn begin(data: &RegionData) -> Body {
+        begin_body(data.ticket, data.work)
+    }
+    begin(data).run();
+}
+
+#[inline(always)]
+fn begin_body(ticket: Ticket, work: Option<Work>) -> Body {
     let Some(fork) = ticket.fork() else { unreachable!("a ticket is passed only with its fork") };
-    let [body, data, number, size] = &fork.payload;
-    let (index, size) =
-        (call_function(number.load(Relaxed), []) as u32, call_function(size.load(Relaxed), []) as u32);
+    let word = |index: usize| fork.payload[index].load(Relaxed);
+    // SAFETY: neither function takes arguments.
+    let [index, size] =
+        [THREAD_NUMBER, TEAM_SIZE].map(|query| unsafe { call_function(word(query), []) } as u32);
     recorder::enter_team(ticket, index, size, move |recorder| {
-        work.into_iter().for_each(|work| work.begin(recorder))
+        if let Some(work) = work {
+            work.begin(recorder);
+        }
     });
-    run_body(body.load(Relaxed), data.load(Relaxed));
-    recorder::if_attached(move |recorder| recorder.end_body(Phase::Wait));
+    Body(word(BODY), word(DATA))
+}
+
+#[inline(never)]
+extern "C-unwind" fn end_body() {
+    recorder::if_attached(|recorder| recorder.end_body(Phase::Wait));
 }
 
 /// On the host, libgomp runs the teams of a league one after the other on the calling thread.
 #[inline(always)]
-pub fn league(caught: Caught) -> Outcome {
-    if caught.fork(Kind::Teams).is_none() {
-        return caught.pass_on();
+pub fn league(call: Wrapped) -> Outcome {
+    if fork(&call, Kind::Teams).is_none() {
+        return call.pass_on();
     }
     recorder::enter_team(Ticket(0), 0, 1, |_| ());
-    let outcome = caught.call.forward(caught.target, 5);
-    recorder::if_attached(Recorder::end_team);
-    outcome
+    call.forward_then(end_team)
 }

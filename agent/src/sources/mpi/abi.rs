@@ -1,12 +1,12 @@
 //! What differs between MPI libraries, and the questions that the agent asks them. None sends a message.
 
-use super::table::Symbol;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::table::Extra;
 use crate::interpose::{Call, Library, call_function};
 
 /// The constants of one family of libraries, from its `mpi.h`.
 pub struct Abi {
-    /// Only this family defines it, unless an earlier one of the list does.
-    mark: Symbol,
     has_integer_handles: bool,
     world: Constant,
     no_op: Constant,
@@ -25,14 +25,13 @@ pub struct Abi {
 enum Constant {
     Is(usize),
     /// An object's address, found from its Fortran number: the executable may hold the copy that counts.
-    Converted(Symbol, usize),
+    Converted(Extra, usize),
 }
 
-const OPEN_MPI: Abi = Abi {
-    mark: Symbol::ompi_mpi_comm_world,
+static OPEN_MPI: Abi = Abi {
     has_integer_handles: false,
-    world: Constant::Converted(Symbol::PMPI_Comm_f2c, 0),
-    no_op: Constant::Converted(Symbol::PMPI_Op_f2c, 14),
+    world: Constant::Converted(Extra::PMPI_Comm_f2c, 0),
+    no_op: Constant::Converted(Extra::PMPI_Op_f2c, 14),
     nulls: [0; 2],
     in_place: 1,
     proc_null: -2,
@@ -43,8 +42,7 @@ const OPEN_MPI: Abi = Abi {
 };
 
 /// Also Intel MPI, Cray MPICH and MVAPICH.
-const MPICH: Abi = Abi {
-    mark: Symbol::MPIR_Dup_fn,
+static MPICH: Abi = Abi {
     has_integer_handles: true,
     world: Constant::Is(0x4400_0000),
     no_op: Constant::Is(0x5800_000e),
@@ -58,8 +56,7 @@ const MPICH: Abi = Abi {
 };
 
 /// That of the MPI 5 standard.
-const STANDARD: Abi = Abi {
-    mark: Symbol::PMPI_Abi_get_version,
+static STANDARD: Abi = Abi {
     has_integer_handles: false,
     world: Constant::Is(0x101),
     no_op: Constant::Is(0x3d),
@@ -71,6 +68,29 @@ const STANDARD: Abi = Abi {
     graph: 212,
     distributed_graph: 213,
 };
+
+/// `Library::learned` is an index into this. Zero is for a library that has not been examined.
+static ABIS: [Option<&Abi>; 5] = [None, Some(&OPEN_MPI), Some(&MPICH), Some(&STANDARD), None];
+
+/// Gives the index in `ABIS`. A handle of the wrong family would crash the library, so only positive signs count.
+#[cold]
+fn examine(library: &'static Library) -> u8 {
+    // A library with an ABI of its own has this function too, and answers -1. It may be called at any time.
+    let (mut major, mut minor) = (-1_i32, -1_i32);
+    if let Some(get_version) = library.extra(Extra::PMPI_Abi_get_version) {
+        // SAFETY: the function takes two pointers to integers.
+        unsafe { call_function(get_version, [&raw mut major as usize, &raw mut minor as usize]) };
+    }
+    let has = |symbol| library.extra(symbol).is_some();
+    let index = match major {
+        -1 if has(Extra::ompi_mpi_comm_world) => 1,
+        -1 if has(Extra::MPIR_Dup_fn) => 2,
+        1 => 3,
+        _ => 4,
+    };
+    library.learned.store(index, Relaxed);
+    index
+}
 
 #[derive(Clone, Copy)]
 pub struct Mpi {
@@ -89,19 +109,23 @@ pub struct Neighbours {
 impl Mpi {
     /// None for a library of an unknown family, whose calls are only counted and timed.
     #[inline(always)]
-    pub fn of(library: &'static Library, symbol: Symbol) -> Option<Mpi> {
-        let abi =
-            [&OPEN_MPI, &MPICH, &STANDARD].into_iter().find(|abi| library.has_together(symbol, abi.mark))?;
-        Some(Mpi { library, abi })
+    pub fn of(library: &'static Library) -> Option<Mpi> {
+        let index = Some(library.learned.load(Relaxed)).filter(|&index| index != 0);
+        Some(Mpi { library, abi: ABIS[usize::from(index.unwrap_or_else(|| examine(library)))]? })
     }
 
     /// One of the handles that an argument points to.
+    ///
+    /// # Safety
+    /// The argument is null or points to more than `index` handles.
     #[inline]
-    pub fn handle_at(self, call: &Call, argument: usize, index: usize) -> Option<usize> {
+    pub unsafe fn handle_at(self, call: &Call, argument: usize, index: usize) -> Option<usize> {
         if self.abi.has_integer_handles {
-            call.pointee::<u32>(argument, index).map(|handle| handle as usize)
+            // SAFETY: the caller vouches for it.
+            unsafe { call.pointee::<u32>(argument, index) }.map(|handle| handle as usize)
         } else {
-            call.pointee(argument, index)
+            // SAFETY: as above.
+            unsafe { call.pointee(argument, index) }
         }
     }
 
@@ -115,40 +139,40 @@ impl Mpi {
 
     #[inline]
     pub fn type_size(self, datatype: usize) -> Option<u64> {
-        u64::try_from(self.ask::<i64>(Symbol::PMPI_Type_size_x, datatype)?).ok()
+        u64::try_from(self.ask::<i64>(Extra::PMPI_Type_size_x, datatype)?).ok()
     }
 
     pub fn rank(self, comm: usize) -> Option<usize> {
-        self.number(Symbol::PMPI_Comm_rank, comm)
+        self.number(Extra::PMPI_Comm_rank, comm)
     }
 
     pub fn size(self, comm: usize) -> Option<usize> {
-        self.number(Symbol::PMPI_Comm_size, comm)
+        self.number(Extra::PMPI_Comm_size, comm)
     }
 
     pub fn is_inter(self, comm: usize) -> Option<bool> {
-        Some(self.number(Symbol::PMPI_Comm_test_inter, comm)? != 0)
+        Some(self.number(Extra::PMPI_Comm_test_inter, comm)? != 0)
     }
 
     /// The number of ranks that a collective sends to.
     pub fn peers(self, comm: usize) -> Option<usize> {
-        if self.is_inter(comm)? { self.number(Symbol::PMPI_Comm_remote_size, comm) } else { self.size(comm) }
+        if self.is_inter(comm)? { self.number(Extra::PMPI_Comm_remote_size, comm) } else { self.size(comm) }
     }
 
     pub fn neighbours(self, comm: usize) -> Option<Neighbours> {
-        let topology = self.ask::<i32>(Symbol::PMPI_Topo_test, comm)?;
+        let topology = self.ask::<i32>(Extra::PMPI_Topo_test, comm)?;
         if topology == self.abi.cartesian {
             return Some(Neighbours {
-                count: 2 * self.number(Symbol::PMPI_Cartdim_get, comm)?,
+                count: 2 * self.number(Extra::PMPI_Cartdim_get, comm)?,
                 grid: Some(comm),
             });
         }
         let (mut count, mut unused) = (0_i32, 0_i32);
         let (count_at, unused_at) = (&raw mut count as usize, &raw mut unused as usize);
         if topology == self.abi.graph {
-            self.call(Symbol::PMPI_Graph_neighbors_count, [comm, self.rank(comm)?, count_at])?;
+            self.call(Extra::PMPI_Graph_neighbors_count, [comm, self.rank(comm)?, count_at])?;
         } else if topology == self.abi.distributed_graph {
-            self.call(Symbol::PMPI_Dist_graph_neighbors_count, [comm, unused_at, count_at, unused_at])?;
+            self.call(Extra::PMPI_Dist_graph_neighbors_count, [comm, unused_at, count_at, unused_at])?;
         }
         Some(Neighbours { count: count.try_into().ok()?, grid: None })
     }
@@ -158,7 +182,7 @@ impl Mpi {
         let Some(grid) = neighbours.grid else { return Some(true) };
         let (mut below, mut above) = (0_i32, 0_i32);
         self.call(
-            Symbol::PMPI_Cart_shift,
+            Extra::PMPI_Cart_shift,
             [grid, block / 2, 1, &raw mut below as usize, &raw mut above as usize],
         )?;
         Some([below, above][block % 2] != self.abi.proc_null)
@@ -173,16 +197,19 @@ impl Mpi {
     fn constant(self, constant: Constant) -> Option<usize> {
         match constant {
             Constant::Is(handle) => Some(handle),
-            Constant::Converted(symbol, number) => Some(call_function(self.function(symbol)?, [number])),
+            // SAFETY: the function takes the Fortran number of one of the library's own constants.
+            Constant::Converted(symbol, number) => {
+                Some(unsafe { call_function(self.library.extra(symbol)?, [number]) })
+            }
         }
     }
 
-    fn number(self, symbol: Symbol, handle: usize) -> Option<usize> {
+    fn number(self, symbol: Extra, handle: usize) -> Option<usize> {
         self.ask::<i32>(symbol, handle)?.try_into().ok()
     }
 
     #[inline(always)]
-    fn ask<T: Default>(self, symbol: Symbol, handle: usize) -> Option<T> {
+    fn ask<T: Default>(self, symbol: Extra, handle: usize) -> Option<T> {
         let (handle, mut answer) = (self.handle(handle), T::default());
         if handle == 0 || self.abi.nulls.contains(&handle) {
             return None;
@@ -191,12 +218,8 @@ impl Mpi {
     }
 
     #[inline(always)]
-    fn call<const N: usize>(self, symbol: Symbol, arguments: [usize; N]) -> Option<()> {
-        (call_function(self.function(symbol)?, arguments) as i32 == 0).then_some(())
-    }
-
-    #[inline(always)]
-    fn function(self, symbol: Symbol) -> Option<usize> {
-        Some(self.library.function(symbol)).filter(|&function| function != 0)
+    fn call<const N: usize>(self, symbol: Extra, arguments: [usize; N]) -> Option<()> {
+        // SAFETY: this module passes only handles that a call has just accepted, and pointers to its own locals.
+        (unsafe { call_function(self.library.extra(symbol)?, arguments) } as i32 == 0).then_some(())
     }
 }

@@ -141,7 +141,8 @@ impl Arguments<'_> {
 
     /// Blocks with a count and a type each.
     fn typed(self, counts: usize, datatypes: usize, blocks: impl Iterator<Item = usize>) -> Option<u64> {
-        let datatype = |block| self.mpi.handle_at(self.call, datatypes, block);
+        // SAFETY: the call has succeeded, so the array has a type for each block.
+        let datatype = |block| unsafe { self.mpi.handle_at(self.call, datatypes, block) };
         blocks.map(|block| self.sized(self.count_at(counts, block)?, datatype(block)?)).sum()
     }
 
@@ -158,10 +159,14 @@ impl Arguments<'_> {
     }
 
     fn count_at(self, counts: usize, index: usize) -> Option<u64> {
-        if self.is_large {
-            self.call.pointee::<i64>(counts, index)?.try_into().ok()
-        } else {
-            self.call.pointee::<i32>(counts, index)?.try_into().ok()
-        }
+        // SAFETY: the call has succeeded, so the array has a count for each block.
+        let count = unsafe {
+            if self.is_large {
+                self.call.pointee(counts, index)?
+            } else {
+                i64::from(self.call.pointee::<i32>(counts, index)?)
+            }
+        };
+        count.try_into().ok()
     }
 }

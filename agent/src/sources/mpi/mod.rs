@@ -1,8 +1,8 @@
 //! MPI, with no `mpi.h`. The agent stands in front of both names of each C function, `MPI_x` and `PMPI_x`.
 //! Every Fortran, C++ and Python binding ends in one of them, with C handles.
+#![allow(unsafe_code)]
 
 mod abi;
-mod absent;
 mod bytes;
 mod nesting;
 mod requests;
@@ -13,18 +13,15 @@ use omptop_shared::{Kind, Phase};
 use self::abi::Mpi;
 use self::bytes::{Arguments, Payload};
 use self::nesting::CallId;
-use self::table::{FAMILY, Symbol};
+pub use self::table::FAMILY;
 use super::annotations::Command;
-use crate::interpose::{Call, Library, Outcome};
+use crate::interpose::{Family, Outcome, Wrapped, functions};
 use crate::process;
-use crate::recorder::{self, Site};
+use crate::recorder::{self, Caller, Site};
 
 /// One function of the table, under either of its names.
-struct Entry {
+struct Function {
     name: &'static str,
-    /// Its `PMPI_` name, which only the MPI library itself defines.
-    inner: Symbol,
-    arguments: u8,
     /// Whether its counts are `MPI_Count`s.
     is_large: bool,
     role: Role,
@@ -40,79 +37,84 @@ enum Role {
     StartAll,
     FreeRequest,
     Init,
-    InitSession,
     Pcontrol,
 }
 
+/// Another profiler may keep this call to itself, and obeying it twice does no harm.
+pub static OTHER_PROFILERS: Family = Family {
+    is_library: |module| module.defines("MPI_Pcontrol") && !(FAMILY.is_library)(module),
+    extras: &[],
+    functions: functions! {
+        unsafe, handler: handle,
+        MPI_Pcontrol / 1 => &Function { name: "MPI_Pcontrol", is_large: false, role: Role::Pcontrol },
+    },
+};
+
 /// One copy serves the whole table, because most of it is the recorder's.
 #[inline(never)]
-fn handle(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
-    let library = FAMILY.library(symbol, call.return_address());
-    let target = library.function(symbol);
-    // Otherwise the target is a serial stub, or another profiler, which will call the inner name.
-    let is_mpi = library.has_together(symbol, entry.inner);
-    match entry.role {
-        // Another profiler may keep this call to itself, and doing it twice does no harm.
+fn handle(call: Wrapped, function: &Function) -> Outcome {
+    match function.role {
         Role::Pcontrol => control(call.argument(0) as i32),
-        _ if !is_mpi => {}
         Role::FreeRequest => {
-            if let Some(request) = Mpi::of(library, symbol).and_then(|mpi| mpi.handle_at(call, 0, 0)) {
+            // SAFETY: the argument points to the request.
+            if let Some(request) =
+                Mpi::of(call.library()).and_then(|mpi| unsafe { mpi.handle_at(&call, 0, 0) })
+            {
                 requests::forget(request);
             }
         }
-        _ => return record(call, &entry, library, target),
+        _ => return record(call, function),
     }
-    Outcome::jump(target)
+    call.pass_on()
 }
 
 #[inline(always)]
-fn record(call: &Call, entry: &Entry, library: &'static Library, target: usize) -> Outcome {
-    if matches!(entry.role, Role::Init | Role::InitSession) {
-        process::guarded(|| absent::withdraw(library));
-    }
-    let id = CallId::of(call);
+fn record(call: Wrapped, function: &Function) -> Outcome {
+    let (id, caller) = (CallId::of(&call), Caller::Known(call.caller()));
     let entered = recorder::with(move |recorder| {
         let is_outermost = !id.is_nested(recorder);
         if is_outermost {
-            let site = Site::new(Kind::Mpi, 0).labelled(entry.name);
-            recorder.enter_on_path(site, call.caller(), Phase::Wait, id.into());
+            recorder.enter_on_path(
+                Site::new(Kind::Mpi, 0).labelled(function.name),
+                caller,
+                Phase::Wait,
+                id.into(),
+            );
         }
         is_outermost
     });
     if entered != Some(true) {
-        return Outcome::jump(target);
+        return call.pass_on();
     }
-    let outcome = match entry.arguments {
-        ..=6 => call.forward(target, 6),
-        arguments => call.forward(target, arguments.into()),
-    };
+    let result = call.forward();
     // After a failure the arguments may be invalid, and asking about them would raise an error of ours.
-    let mpi = Mpi::of(library, entry.inner).filter(|_| outcome.value as i32 == 0);
-    let sent = mpi.and_then(|mpi| after_success(Arguments { call, mpi, is_large: entry.is_large }, entry));
+    let mpi = (result as i32 == 0).then(|| Mpi::of(call.library())).flatten();
+    let sent = mpi.and_then(|mpi| after_success(&call, mpi, function));
     recorder::if_attached(move |recorder| {
         if let Some(bytes) = sent.filter(|_| recorder.innermost() == (Kind::Mpi, id.into())) {
             recorder.add_amount(bytes);
         }
         recorder.leave(Kind::Mpi, id.into());
     });
-    outcome
+    Outcome::returning(result)
 }
 
 /// Gives the bytes that the call sent, if they are known.
 #[inline(always)]
-fn after_success(arguments: Arguments, entry: &Entry) -> Option<u64> {
-    let Arguments { call, mpi, .. } = arguments;
-    let started = |argument, index| requests::bytes(mpi.handle_at(call, argument, index)?);
-    match entry.role {
+fn after_success(call: &Wrapped, mpi: Mpi, function: &Function) -> Option<u64> {
+    let arguments = Arguments { call, mpi, is_large: function.is_large };
+    // SAFETY: each role below names an argument that points to so many requests.
+    let request = |argument, index| unsafe { mpi.handle_at(call, argument, index) };
+    let started = |argument, index| requests::bytes(request(argument, index)?);
+    match function.role {
         Role::Sends(payload) => return arguments.bytes(payload),
         Role::Start => return started(0, 0),
         Role::StartAll => return (0..call.argument(0) as u32 as usize).map(|index| started(1, index)).sum(),
         Role::Prepares(payload) => {
-            let request = mpi.handle_at(call, usize::from(entry.arguments) - 1, 0)?;
-            requests::remember(request, arguments.bytes(payload));
+            requests::remember(request(call.last_argument(), 0)?, arguments.bytes(payload))
         }
         Role::Init => drop(note_rank(mpi)),
-        Role::Plain | Role::FreeRequest | Role::InitSession | Role::Pcontrol => {}
+        Role::Plain | Role::FreeRequest | Role::Pcontrol => {}
     }
     Some(0)
 }

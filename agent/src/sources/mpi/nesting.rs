@@ -26,7 +26,7 @@ impl From<CallId> for u64 {
 impl CallId {
     #[inline(always)]
     pub fn of(call: &Call) -> CallId {
-        CallId::new(call.origin().sp, call.return_address())
+        CallId::new(call.caller().sp, call.return_address())
     }
 
     #[inline(always)]

@@ -5,36 +5,44 @@
 
 use super::Role::*;
 use super::bytes::Payload::*;
-use super::{Entry, handle};
-use crate::interpose::interpose;
+use super::{Function, handle};
+use crate::interpose::{Family, extras, functions};
+
+extras!(Extra:
+    ompi_mpi_comm_world, MPIR_Dup_fn, PMPI_Abi_get_version, PMPI_Comm_f2c, PMPI_Op_f2c, PMPI_Type_size_x,
+    PMPI_Comm_rank, PMPI_Comm_size, PMPI_Comm_test_inter, PMPI_Comm_remote_size, PMPI_Topo_test,
+    PMPI_Cartdim_get, PMPI_Cart_shift, PMPI_Graph_neighbors_count, PMPI_Dist_graph_neighbors_count,
+);
 
 /// Gives each function its `MPI_` and `PMPI_` names, and those of the second list also their `_c` forms.
-macro_rules! functions {
+macro_rules! table {
     (
-        extras: $extras:tt,
         one_form: { $($($name:ident / $arguments:literal)|+ => $role:expr,)* }
         two_forms: { $($($both:ident / $count:literal)|+ => $shared:expr,)* }
     ) => {
         pastey::paste! {
-            functions! {
-                @each $extras
+            table! {
+                @each
                 $($(([<MPI_ $name>], $arguments, false, $role))+)*
                 $($(([<MPI_ $both>], $count, false, $shared) ([<MPI_ $both _c>], $count, true, $shared))+)*
             }
         }
     };
-    (@each $extras:tt $(($name:ident, $arguments:literal, $is_large:literal, $role:expr))*) => {
+    (@each $(($name:ident, $arguments:literal, $is_large:literal, $role:expr))*) => {
         pastey::paste! {
-            interpose! {
-                number: 2, handler: handle, extras: $extras,
-                $($name | [<P $name>] => Entry {
-                    name: stringify!($name),
-                    inner: Symbol::[<P $name>],
-                    arguments: $arguments,
-                    is_large: $is_large,
-                    role: $role,
-                },)*
-            }
+            /// Serial stubs and other profilers have only the `MPI_` names.
+            pub static FAMILY: Family = Family {
+                is_library: |module| module.defines("PMPI_Init"),
+                extras: Extra::NAMES,
+                functions: functions! {
+                    unsafe, handler: handle,
+                    $($name | [<P $name>] / $arguments => &Function {
+                        name: stringify!($name),
+                        is_large: $is_large,
+                        role: $role,
+                    },)*
+                },
+            };
         }
 
         #[cfg(test)]
@@ -42,16 +50,10 @@ macro_rules! functions {
     };
 }
 
-functions! {
-    extras: [
-        ompi_mpi_comm_world, MPIR_Dup_fn, PMPI_Abi_get_version, PMPI_Comm_f2c, PMPI_Op_f2c, PMPI_Type_size_x,
-        PMPI_Comm_rank, PMPI_Comm_size, PMPI_Comm_test_inter, PMPI_Comm_remote_size, PMPI_Topo_test,
-        PMPI_Cartdim_get, PMPI_Cart_shift, PMPI_Graph_neighbors_count, PMPI_Dist_graph_neighbors_count,
-    ],
+table! {
     one_form: {
         Init/2 | Init_thread/4 => Init,
-        Session_init/3 => InitSession,
-        Finalize/0 | Session_finalize/1 => Plain,
+        Session_init/3 | Finalize/0 | Session_finalize/1 => Plain,
         Pcontrol/1 => Pcontrol,
 
         Wait/2 | Waitall/3 | Waitany/4 | Waitsome/5 | Test/3 | Testall/4 | Testany/5 | Testsome/5

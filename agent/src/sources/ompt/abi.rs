@@ -89,6 +89,7 @@ impl Callback {
 }
 
 pub const PARALLEL_LEAGUE: u32 = 0x4000_0000;
+pub const CANCEL_LOOP: u32 = 0x4;
 
 pub mod work {
     pub const LOOP: u32 = 1;
@@ -154,6 +155,12 @@ pub mod data_op {
     pub const TO_DEVICE: u32 = 2;
     pub const FROM_DEVICE: u32 = 3;
     pub const DELETE: u32 = 4;
+    pub const ASSOCIATE: u32 = 5;
+    pub const DISASSOCIATE: u32 = 6;
+    /// OpenMP 6.0 has this in place of the two directions.
+    pub const TRANSFER: u32 = 7;
+    pub const MEMSET: u32 = 8;
+    pub const TRANSFER_RECT: u32 = 9;
     /// Added to any of these.
     pub const ASYNC: u32 = 16;
 }

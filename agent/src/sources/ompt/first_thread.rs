@@ -33,6 +33,7 @@ pub extern "C" fn thread_begin(_: u32, thread: Data) {
 pub extern "C" fn thread_end(thread: Data) {
     if let Some(set_callback) = thread.map(|thread| thread.load(Relaxed)).filter(|&found| found != 0) {
         HAS_ENDED.store(true, Relaxed);
-        call_function(set_callback as usize, [Callback::MutexReleased as usize, 0]);
+        // SAFETY: that is the runtime's `ompt_set_callback`, which takes null for no callback.
+        unsafe { call_function(set_callback as usize, [Callback::MutexReleased as usize, 0]) };
     }
 }

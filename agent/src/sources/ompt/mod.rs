@@ -2,11 +2,12 @@
 #![allow(unsafe_code)]
 
 mod abi;
+mod compiler_calls;
 mod first_thread;
 pub mod log;
 mod mutexes;
-mod notes;
 mod offload;
+mod silence;
 mod sync;
 mod tasks;
 mod teams;
@@ -16,13 +17,14 @@ use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-pub use notes::Note;
+pub use compiler_calls::{FAMILY as COMPILER_CALLS, RuntimeCall};
+pub use offload::FAMILY as OFFLOAD_CALLS;
+pub use silence::{expect_a_team, warn_if_silent};
 
 use self::abi::{Callback, Data, Lookup, Tool};
-use crate::interpose::call_function;
+use crate::interpose::{Family, Outcome, Wrapped, call_function, functions};
 use crate::settings::{self, Mode};
-use crate::sys::loader::{self, Scope};
-use crate::{process, sys};
+use crate::{modules, process, sys};
 
 /// What the agent has learned of the runtime that started it last.
 struct Runtime {
@@ -30,7 +32,6 @@ struct Runtime {
     bytes: AtomicUsize,
     /// One that does not is older than OpenMP 5.2, and has that age's quirks.
     reports_chunks: AtomicBool,
-    is_finalized: AtomicBool,
     /// LLVM's takes callbacks at any time, not only while it starts the tool.
     takes_late_callbacks: AtomicBool,
     /// Its `ompt_set_callback`, for as long as the callback for waits has been put off.
@@ -41,7 +42,6 @@ static RUNTIME: Runtime = Runtime {
     start: AtomicUsize::new(0),
     bytes: AtomicUsize::new(0),
     reports_chunks: AtomicBool::new(false),
-    is_finalized: AtomicBool::new(false),
     takes_late_callbacks: AtomicBool::new(false),
     set_wait_callback: AtomicUsize::new(0),
 };
@@ -56,10 +56,13 @@ impl Runtime {
     fn ask_for_waits(&self) {
         let set_callback = self.set_wait_callback.load(Acquire);
         if set_callback != 0 {
-            call_function(
-                set_callback,
-                [Callback::SyncRegionWait as usize, sync::wait as *const () as usize],
-            );
+            // SAFETY: that is the runtime's `ompt_set_callback`, and the callback has the right type.
+            unsafe {
+                call_function(
+                    set_callback,
+                    [Callback::SyncRegionWait as usize, sync::wait as *const () as usize],
+                )
+            };
             self.set_wait_callback.store(0, Release);
         }
     }
@@ -88,6 +91,10 @@ fn callbacks() -> impl Iterator<Item = (Callback, usize)> {
         (Callback::TargetEmi, offload::region as _),
         (Callback::TargetSubmitEmi, offload::kernel as _),
         (Callback::TargetDataOpEmi, offload::data_operation as _),
+        (Callback::Target, offload::untimed::region as _),
+        (Callback::TargetSubmit, offload::untimed::kernel as _),
+        (Callback::TargetDataOp, offload::untimed::data_operation as _),
+        (Callback::Cancel, work::cancel as _),
         (Callback::ControlTool, super::annotations::control_tool as _),
     ];
     callbacks.into_iter().map(|(callback, function)| (callback, function as usize))
@@ -102,15 +109,33 @@ extern "C" fn ompt_start_tool(_version: u32, runtime: *const c_char) -> Option<&
     process::guarded(|| (settings::get().mode != Mode::Off && !yields_to_another_tool()).then_some(&TOOL))?
 }
 
+/// Behind a plugin that was opened with `RTLD_DEEPBIND`, a runtime finds its own stand-in for the function above.
+pub static STAND_INS: Family = Family {
+    is_library: |module| module.defines("__kmpc_fork_call"),
+    extras: &[],
+    functions: functions! { unsafe, handler: start_for_stand_in, ompt_start_tool / 2 => (), },
+};
+
+fn start_for_stand_in(call: Wrapped, _: ()) -> Outcome {
+    match ompt_start_tool(call.argument(0) as u32, call.argument(1) as *const c_char) {
+        Some(tool) => Outcome::returning(std::ptr::from_ref(tool) as usize),
+        None => call.pass_on(),
+    }
+}
+
 /// A runtime runs only one tool, and asks a preloaded one first.
 fn yields_to_another_tool() -> bool {
-    if Scope::GLOBAL.symbol(c"__tsan_init").is_some() {
+    // A sanitizer is there from the start, and is never unloaded.
+    let may_be_sanitizer = |module: &modules::Module| {
+        module.is_executable() || ["libtsan", "libclang_rt"].contains(&modules::stem(&module.name).as_str())
+    };
+    if modules::all().iter().any(|module| may_be_sanitizer(module) && module.defines("__tsan_init")) {
         sys::say(
             "not recording OpenMP: ThreadSanitizer needs the tool interface for Archer; profile a build without it",
         );
         return true;
     }
-    let agent = loader::agent().name.to_string_lossy();
+    let agent = modules::agent().map(|agent| agent.name.to_string_lossy().into_owned()).unwrap_or_default();
     if let Some(others) = std::env::var("OMP_TOOL_LIBRARIES")
         .ok()
         .filter(|others| !others.is_empty() && !others.contains("libomptop") && !others.contains(&*agent))
@@ -128,14 +153,15 @@ extern "C" fn initialize(lookup: Lookup, _device: c_int, _: Data) -> c_int {
         let set_callback =
             Some(unsafe { lookup(c"ompt_set_callback".as_ptr()) }).filter(|&found| found != 0)?;
         // A runtime that is linked into the program has no addresses of its own.
-        let module = loader::module_at(set_callback).filter(|module| !module.name.is_empty());
-        let addresses = module.map_or(set_callback..set_callback, |module| module.addresses);
-        RUNTIME.is_finalized.store(false, Relaxed);
+        let module = modules::at(set_callback).filter(|module| !module.is_executable());
+        let addresses = module.map_or(set_callback..set_callback, |module| module.addresses.clone());
+        silence::set_reporting(true);
         RUNTIME.start.store(addresses.start, Relaxed);
         RUNTIME.bytes.store(addresses.len(), Relaxed);
         first_thread::watch(set_callback);
         let set = |callback: Callback, function: usize| {
-            let result = call_function(set_callback, [callback as usize, function]) as u32;
+            // SAFETY: each callback has the type that OpenMP gives it.
+            let result = unsafe { call_function(set_callback, [callback as usize, function]) } as u32;
             if callback == Callback::Dispatch {
                 RUNTIME.reports_chunks.store(result >= abi::SET_SOMETIMES, Relaxed);
             }
@@ -144,24 +170,29 @@ extern "C" fn initialize(lookup: Lookup, _device: c_int, _: Data) -> c_int {
         if log::is_on() {
             log::register(set);
         } else {
-            for (callback, function) in callbacks() {
-                // Of two copies of the runtime, only one can be put off.
-                let is_put_off = callback == Callback::SyncRegionWait
-                    && RUNTIME.takes_late_callbacks.load(Relaxed)
-                    && RUNTIME.set_wait_callback.compare_exchange(0, set_callback, Release, Relaxed).is_ok();
-                if !is_put_off {
-                    set(callback, function);
-                }
-            }
+            register(set_callback, set);
         }
         Some(())
     });
     registered.flatten().is_some().into()
 }
 
+fn register(set_callback: usize, set: impl Fn(Callback, usize) -> u32) {
+    // OpenMP forbids having both forms of a device callback. The newer comes first in the list.
+    let mut replaced = Vec::new();
+    for (callback, function) in callbacks() {
+        // Of two copies of the runtime, only one can be put off.
+        let is_put_off = callback == Callback::SyncRegionWait
+            && RUNTIME.takes_late_callbacks.load(Relaxed)
+            && RUNTIME.set_wait_callback.compare_exchange(0, set_callback, Release, Relaxed).is_ok();
+        if !is_put_off && !replaced.contains(&callback) && set(callback, function) >= abi::SET_SOMETIMES {
+            replaced.extend(callback.replaces());
+        }
+    }
+}
+
 /// The profile ends with the process, not here: a runtime also finalizes its tool at a hard pause.
 extern "C" fn finalize(_: Data) {
-    RUNTIME.is_finalized.store(true, Relaxed);
-    notes::forget_short_cuts();
+    silence::set_reporting(false);
     RUNTIME.set_wait_callback.store(0, Relaxed);
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use omptop_shared::{Kind, Phase};
 
 use super::abi::{self, mutex};
-use super::{RUNTIME, first_thread, notes};
+use super::{RUNTIME, compiler_calls, first_thread};
 use crate::recorder::{self, Recorder};
 
 #[inline(always)]
@@ -41,7 +41,7 @@ fn await_mutex(mutex: u32, id: u64, address: usize) {
         if kind == Kind::Lock && !RUNTIME.reports_chunks.load(Relaxed) {
             recorder.may_be_waiting();
         } else {
-            recorder.await_lock(notes::site(kind, address), id, mutex != mutex::LOCK);
+            recorder.await_lock(compiler_calls::site(kind, address), id, mutex != mutex::LOCK);
         }
     });
 }
@@ -55,7 +55,7 @@ fn hold(recorder: &mut Recorder, kind: Kind, id: u64, address: usize) {
     if recorder.innermost() == (kind, id) && recorder.is_in(Phase::Wait) {
         recorder.set_phase(Phase::Work);
     } else {
-        recorder.hold_mutex(notes::site(kind, address), id);
+        recorder.hold_mutex(compiler_calls::site(kind, address), id);
     }
     if first_thread::has_ended() {
         leave_unheld(recorder, kind, id);

@@ -1,41 +1,44 @@
 //! Target regions and their steps, as the host sees them: kernels, copies and allocations.
+#![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::ffi::{OsStr, c_int};
-use std::os::unix::ffi::OsStrExt;
-use std::sync::atomic::AtomicBool;
+use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use omptop_shared::{Kind, Phase};
 
 use super::RUNTIME;
 use super::abi::{self, Data, data_op, target};
-use crate::interpose::{Call, Outcome, interpose};
-use crate::process;
+use super::compiler_calls::source_of;
+use crate::interpose::{Family, Outcome, Wrapped, functions};
 use crate::recorder::{self, Caller, Recorder, Site};
-use crate::sys::loader;
-use crate::unwind::Origin;
+use crate::sys::Registers;
+use crate::{modules, process};
 
 thread_local! {
     /// The thread's latest call into the offload library, with the address of its source position.
-    static NOTE: Cell<Option<(Origin, usize)>> = const { Cell::new(None) };
+    static OFFLOAD_CALL: Cell<Option<(Registers, usize)>> = const { Cell::new(None) };
 }
 
 /// Set once the offload library has reported something, or the user has been told that it will not.
 static IS_SETTLED: AtomicBool = AtomicBool::new(false);
+/// A bit for each device that the runtime has named. Runtimes do not agree on the host's number.
+static DEVICES: AtomicU64 = AtomicU64::new(0);
 
-pub extern "C" fn device_initialize(_device: c_int) {
-    settle();
+fn device_bit(device: c_int) -> u64 {
+    1_u64.checked_shl(device.cast_unsigned()).unwrap_or(0)
 }
 
-fn settle() {
-    if !IS_SETTLED.load(Relaxed) {
+pub extern "C" fn device_initialize(device: c_int) {
+    if DEVICES.load(Relaxed) & device_bit(device) == 0 || !IS_SETTLED.load(Relaxed) {
+        DEVICES.fetch_or(device_bit(device), Relaxed);
         IS_SETTLED.store(true, Relaxed);
     }
 }
 
 pub extern "C" fn region(kind: u32, endpoint: u32, device: c_int, _: Data, _: Data, _: Data, address: usize) {
-    settle();
+    device_initialize(device);
     scope(Kind::Target, endpoint, |recorder| {
         let label = match kind & !target::NOWAIT {
             target::ENTER_DATA => "enter data, device",
@@ -44,11 +47,12 @@ pub extern "C" fn region(kind: u32, endpoint: u32, device: c_int, _: Data, _: Da
             _ => "device",
         };
         let site = Site { device: Some(device), ..Site::new(Kind::Target, address).labelled(label) };
-        let is_ours =
-            |(origin, _): &(Origin, _)| origin.pc == address || loader::agent().addresses.contains(&address);
-        let (site, caller) = match NOTE.take().filter(is_ours) {
-            Some((origin, source)) => {
-                (Site { return_address: origin.pc, source, ..site }, Caller::Known(origin))
+        let is_ours = |(caller, _): &(Registers, _)| {
+            caller.pc == address || modules::agent().is_some_and(|agent| agent.addresses.contains(&address))
+        };
+        let (site, caller) = match OFFLOAD_CALL.take().filter(is_ours) {
+            Some((caller, source)) => {
+                (Site { return_address: caller.pc, source, ..site }, Caller::Known(caller))
             }
             None => (site, Caller::BeyondRuntime(address)),
         };
@@ -73,13 +77,25 @@ pub extern "C" fn data_operation(
     bytes: u64,
     address: usize,
 ) {
+    let is_to_device = DEVICES.load(Relaxed) & device_bit(to) != 0;
     let (kind, label, device, bytes) = match operation & !data_op::ASYNC {
         data_op::ALLOC => (Kind::Allocation, "on device", to, Some(bytes)),
         data_op::TO_DEVICE => (Kind::Transfer, "to device", to, Some(bytes)),
         data_op::FROM_DEVICE => (Kind::Transfer, "from device", from, Some(bytes)),
+        data_op::TRANSFER | data_op::TRANSFER_RECT if is_to_device => {
+            (Kind::Transfer, "to device", to, Some(bytes))
+        }
+        data_op::TRANSFER | data_op::TRANSFER_RECT => (Kind::Transfer, "from device", from, Some(bytes)),
+        data_op::MEMSET => (Kind::Transfer, "memset on device", to, Some(bytes)),
         // Runtimes do not say how much a release frees.
         data_op::DELETE => (Kind::Allocation, "release on device", from, None),
-        _ => return,
+        data_op::ASSOCIATE | data_op::DISASSOCIATE => return,
+        _ => {
+            static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+            let text = "The runtime reports a kind of device operation that this omptop does not know. Its time \
+                        counts towards the row around it. Update omptop.";
+            return warn_once(&HAS_WARNED, text);
+        }
     };
     scope(kind, endpoint, |recorder| {
         let site = Site { device: Some(device), ..Site::new(kind, 0).labelled(label) };
@@ -90,8 +106,64 @@ pub extern "C" fn data_operation(
             let site = Site { return_address: address, ..site };
             recorder.enter_on_path(site, Caller::BeyondRuntime(address), Phase::Work, 0);
         }
-        bytes.inspect(|&bytes| recorder.add_amount(bytes));
+        if let Some(bytes) = bytes {
+            recorder.add_amount(bytes);
+        }
     });
+}
+
+/// The callbacks of OpenMP 5.0, which give a step of a region one event and so no time.
+pub mod untimed {
+    use super::*;
+
+    fn explain() {
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        let text = "The runtime does not time kernels and transfers. Their rows have the counts and bytes, and their \
+                    time is in the row around them.";
+        warn_once(&HAS_WARNED, text);
+    }
+
+    pub extern "C" fn region(kind: u32, endpoint: u32, device: c_int, _: Data, _: u64, address: usize) {
+        super::region(kind, endpoint, device, None, None, None, address);
+    }
+
+    pub extern "C" fn kernel() {
+        explain();
+        super::kernel(abi::BEGIN | abi::END, None, 0, 0);
+    }
+
+    pub extern "C" fn data_operation(
+        _: u64,
+        _: u64,
+        operation: u32,
+        _: usize,
+        from: c_int,
+        _: usize,
+        to: c_int,
+        bytes: u64,
+        address: usize,
+    ) {
+        explain();
+        super::data_operation(
+            abi::BEGIN | abi::END,
+            None,
+            None,
+            0,
+            operation,
+            0,
+            from,
+            0,
+            to,
+            bytes,
+            address,
+        );
+    }
+}
+
+fn warn_once(has_warned: &AtomicBool, text: &str) {
+    if !has_warned.load(Relaxed) && !has_warned.swap(true, Relaxed) {
+        process::warn(text.to_owned());
+    }
 }
 
 /// One event may be both the begin and the end.
@@ -105,33 +177,30 @@ fn scope(kind: Kind, endpoint: u32, enter: impl FnOnce(&mut Recorder)) {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Entry {
-    /// Takes six arguments, and gives zero if a device ran the region.
+enum Role {
+    /// Gives zero if a device ran the region.
     Kernel,
     Data,
 }
 
 #[inline(always)]
-fn note(call: &Call, entry: Entry, symbol: Symbol) -> Outcome {
-    // The first argument is an `ident_t`, whose third word points to its text.
-    NOTE.set(Some((call.origin(), call.pointee(0, 2).unwrap_or(0))));
-    let caller = if call.argument(0) == 0 { call.return_address() } else { call.argument(0) };
-    let function = FAMILY.library(symbol, caller).function(symbol);
-    if entry == Entry::Data || IS_SETTLED.load(Relaxed) {
-        return Outcome::jump(function);
+fn handle(call: Wrapped, role: Role) -> Outcome {
+    // SAFETY: each function of the table takes an `ident_t` first.
+    OFFLOAD_CALL.set(Some((call.caller(), unsafe { source_of(&call) })));
+    if role == Role::Data || IS_SETTLED.load(Relaxed) {
+        return call.pass_on();
     }
-    let outcome = call.forward(function, 6);
-    if outcome.value as c_int == 0 && !IS_SETTLED.swap(true, Relaxed) {
+    let result = call.forward();
+    if result as c_int == 0 && !IS_SETTLED.swap(true, Relaxed) {
         process::guarded(warn_of_silence);
     }
-    outcome
+    Outcome::returning(result)
 }
 
 /// LLVM's offload library reaches the tool by loading `libomp.so`, and says nothing if that fails.
 #[cold]
 fn warn_of_silence() -> Option<()> {
-    let runtime = loader::module_at(RUNTIME.start.load(Relaxed))?;
-    let runtime = std::fs::canonicalize(OsStr::from_bytes(runtime.name.as_bytes())).ok()?;
+    let runtime = std::fs::canonicalize(modules::at(RUNTIME.start.load(Relaxed))?.path()).ok()?;
     process::get_or_create()?.warn(format!(
         "The offload library reports no events, so target regions have no rows. It must find the OpenMP \
          runtime under the name libomp.so: add {} to LD_LIBRARY_PATH.",
@@ -140,10 +209,14 @@ fn warn_of_silence() -> Option<()> {
     Some(())
 }
 
-interpose! {
-    number: 4, handler: note, extras: [],
-    __tgt_target_kernel => Entry::Kernel,
-    __tgt_target_data_begin_mapper | __tgt_target_data_begin_nowait_mapper => Entry::Data,
-    __tgt_target_data_end_mapper | __tgt_target_data_end_nowait_mapper => Entry::Data,
-    __tgt_target_data_update_mapper | __tgt_target_data_update_nowait_mapper => Entry::Data,
-}
+pub static FAMILY: Family = Family {
+    is_library: |module| module.defines("__tgt_target_data_begin_mapper"),
+    extras: &[],
+    functions: functions! {
+        unsafe, handler: handle,
+        __tgt_target_kernel / 6 => Role::Kernel,
+        __tgt_target_data_begin_mapper | __tgt_target_data_begin_nowait_mapper
+            | __tgt_target_data_end_mapper | __tgt_target_data_end_nowait_mapper
+            | __tgt_target_data_update_mapper | __tgt_target_data_update_nowait_mapper / 13 => Role::Data,
+    },
+};

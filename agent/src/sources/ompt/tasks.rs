@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use omptop_shared::{Kind, Phase};
 
 use super::abi::{Data, task};
-use super::notes;
+use super::compiler_calls;
+use crate::cold::slow_path_if;
 use crate::recorder::{self, Recorder, TaskNode};
 
 const EXPLICIT: u64 = 1 << 32;
@@ -27,9 +28,10 @@ pub extern "C" fn create(_: Data, _: usize, task: Data, flags: u32, _: u32, addr
     recorder::with(move |recorder| {
         // A wait for dependences is reported as a task that never runs.
         if flags & task::TASKWAIT != 0 {
-            return recorder.enter(notes::site(Kind::Taskwait, address), Phase::Wait, 0);
+            return recorder.enter(compiler_calls::site(Kind::Taskwait, address), Phase::Wait, 0);
         }
-        let place @ TaskNode { node, is_own } = recorder.task_node(notes::exact_site(Kind::Task, address).0);
+        let place @ TaskNode { node, is_own } =
+            recorder.task_node(compiler_calls::exact_site(Kind::Task, address).0);
         let flags = if is_own { HAS_OWN_NODE } else { 0 }
             | if recorder.note_task(place) { OF_TASKLOOP | STARTED } else { 0 };
         task.store(u64::from(node) | EXPLICIT | flags, Relaxed);
@@ -64,7 +66,7 @@ extern "C" fn start(prior: Data, task: &AtomicU64) {
     recorder::as_worker(move |recorder| {
         let (kind, open) = recorder.innermost();
         let is_lost = kind == Kind::Task && ![open, id(task)].contains(&prior.map_or(0, id));
-        recorder.mend_if(is_lost, close_lost_task, move |recorder| {
+        slow_path_if(is_lost, recorder, close_lost_task, move |recorder| {
             let node = TaskNode { node: word as u32, is_own: word & HAS_OWN_NODE != 0 };
             if word & STARTED == 0 {
                 recorder.start_task(node, id(task))

@@ -5,9 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use omptop_shared::Kind;
 
 use super::abi::{self, Data};
-use super::{RUNTIME, notes};
+use super::{RUNTIME, compiler_calls};
 use crate::recorder::{self, Caller, Site, Ticket};
-use crate::sys;
 
 /// Marks the team of the hidden helper threads, which join the profile only when they run a task. No ticket is so small.
 const HELPERS: u64 = 1;
@@ -17,8 +16,9 @@ fn kind_of(flags: u32) -> Kind {
 }
 
 pub extern "C" fn parallel_begin(_: Data, _: usize, region: Data, _: u32, flags: u32, address: usize) {
-    match notes::at(address).filter(|_| kind_of(flags) == Kind::Parallel && !RUNTIME.holds(address)) {
-        Some(note) => fork(region, note.construct(Kind::Parallel), note.caller()),
+    match compiler_calls::at(address).filter(|_| kind_of(flags) == Kind::Parallel && !RUNTIME.holds(address))
+    {
+        Some(call) => fork(region, call.construct(Kind::Parallel), call.caller()),
         None => begin_any_team(region, flags, address),
     }
 }
@@ -27,7 +27,7 @@ pub extern "C" fn parallel_begin(_: Data, _: usize, region: Data, _: u32, flags:
 extern "C" fn begin_any_team(region: Data, flags: u32, address: usize) {
     // A team that the runtime opens for itself, outside all others, is that of its hidden helper threads.
     if RUNTIME.holds(address) && recorder::if_attached(|recorder| recorder.is_idle()) != Some(false) {
-        if !sys::local().attached.replace(true) {
+        if recorder::leave_out_this_thread() {
             region.inspect(|region| region.store(HELPERS, Relaxed));
         }
         return;
@@ -36,7 +36,7 @@ extern "C" fn begin_any_team(region: Data, flags: u32, address: usize) {
     if address == 0 && recorder::if_attached(|recorder| recorder.innermost().0) == Some(Kind::Teams) {
         return;
     }
-    let (site, caller) = notes::exact_site(kind_of(flags), address);
+    let (site, caller) = compiler_calls::exact_site(kind_of(flags), address);
     fork(region, site, caller);
 }
 

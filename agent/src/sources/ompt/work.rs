@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use omptop_shared::{Kind, Phase};
 
 use super::abi::{self, Chunk, Data, work as kinds};
-use super::{RUNTIME, notes};
-use crate::recorder::{self, Progress, Recorder, unusual};
+use super::{RUNTIME, compiler_calls};
+use crate::cold::unlikely;
+use crate::recorder::{self, Progress, Recorder};
 
 pub extern "C" fn work(work: u32, endpoint: u32, _: Data, _: Data, count: u64, address: usize) {
     match (endpoint, work) {
@@ -60,8 +61,10 @@ fn begin(recorder: &mut Recorder, work: u32, count: u64, address: usize) {
         kinds::SECTIONS => (Kind::Sections, ""),
         kinds::SINGLE_EXECUTOR => (Kind::Single, ""),
         kinds::WORKSHARE => (Kind::Workshare, ""),
-        kinds::SINGLE_OTHER => return recorder.skip_work(notes::site(Kind::Single, address)),
-        kinds::TASKLOOP => return recorder.enter(notes::site(Kind::Taskloop, address), Phase::Work, 0),
+        kinds::SINGLE_OTHER => return recorder.skip_work(compiler_calls::site(Kind::Single, address)),
+        kinds::TASKLOOP => {
+            return recorder.enter(compiler_calls::site(Kind::Taskloop, address), Phase::Work, 0);
+        }
         _ => return recorder.forget_work(),
     };
     let is_loop = matches!(kind, Kind::Loop | Kind::Distribute);
@@ -69,7 +72,7 @@ fn begin(recorder: &mut Recorder, work: u32, count: u64, address: usize) {
     let progress = recorder.progress();
     (progress.is_loop, progress.is_static, progress.iterations, progress.chunks) =
         (is_loop, is_static, count, 0);
-    recorder.begin_work(notes::site(kind, address).labelled(label), is_loop.then_some(count));
+    recorder.begin_work(compiler_calls::site(kind, address).labelled(label), is_loop.then_some(count));
 }
 
 /// The iterations that a thread ran beyond those in its `dispatch` events. None if they cannot be known.
@@ -99,7 +102,7 @@ fn round_robin_share(all: u64, chunk: u64, index: u64, size: u64) -> u64 {
 
 pub extern "C" fn dispatch(_: Data, _: Data, kind: u32, instance: usize) {
     if kind != abi::dispatch::LOOP_CHUNK {
-        unusual();
+        unlikely();
     }
     let chunk = match kind {
         abi::dispatch::LOOP_CHUNK | abi::dispatch::DISTRIBUTE_CHUNK => {
@@ -119,6 +122,12 @@ pub extern "C" fn dispatch(_: Data, _: Data, kind: u32, instance: usize) {
             recorder.add_iterations(iterations);
         }
     });
+}
+
+pub extern "C" fn cancel(_: Data, flags: u32, _: usize) {
+    if flags & abi::CANCEL_LOOP != 0 {
+        recorder::if_attached(Recorder::cancel_loop);
+    }
 }
 
 pub extern "C" fn masked(endpoint: u32, _: Data, _: Data, address: usize) {

@@ -74,17 +74,23 @@ fn value(call: &Call, index: usize, of: Type, ids: &Ids) -> Option<String> {
         Type::Instance => match call.argument(index - 1) as u32 {
             dispatch::ITERATION => word.to_string(),
             dispatch::LOOP_CHUNK..=dispatch::DISTRIBUTE_CHUNK => {
-                call.pointee(index, 0).map(|Chunk { start, iterations }| format!("{start}+{iterations}"))?
+                // SAFETY: for these kinds the instance points to a chunk.
+                unsafe { call.pointee(index, 0) }
+                    .map(|Chunk { start, iterations }| format!("{start}+{iterations}"))?
             }
             _ => format!("{word:#x}"),
         },
         Type::DependenceList => list(call.argument(index + 1) as u32, |item| {
-            let Dependence { variable, kind } = call.pointee(index, item)?;
+            // SAFETY: OMPT passes so many items.
+            let Dependence { variable, kind } = unsafe { call.pointee(index, item) }?;
             Some(format!("{}:{variable:#x}", names::one(names::DEPENDENCE, kind)))
         }),
         Type::MapList => list(word as u32, |item| {
-            let [host, device, bytes] = [1, 2, 3].map(|array| call.pointee::<usize>(index + array, item));
-            let flags = names::flags(names::MAP, call.pointee(index + 4, item)?);
+            // SAFETY: each of the arrays has so many items.
+            let [host, device, bytes] =
+                [1, 2, 3].map(|array| unsafe { call.pointee::<usize>(index + array, item) });
+            // SAFETY: as above.
+            let flags = names::flags(names::MAP, unsafe { call.pointee(index + 4, item) }?);
             Some(format!("{flags}:{:#x}:{:#x}:{}", host?, device?, bytes?))
         }),
     })

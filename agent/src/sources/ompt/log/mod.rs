@@ -6,8 +6,7 @@ mod names;
 mod output;
 mod table;
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,9 +14,9 @@ use self::arguments::Type;
 use self::table::{EVENTS, Event};
 use super::abi::{self, Callback};
 use crate::interpose::{Call, Outcome};
-use crate::process;
+use crate::modules::{self, Module};
 use crate::settings::{self, Mode};
-use crate::sys::loader::{self, Loaded};
+use crate::{process, sys};
 
 pub fn is_on() -> bool {
     settings::get().mode >= Mode::Events
@@ -37,16 +36,21 @@ pub fn register(set: impl Fn(Callback, usize) -> u32) {
 
 fn handle(call: &Call, callback: Callback) -> Outcome {
     let event = Event::of(callback);
-    let write = || process::guarded(|| output::write(&describe(call, event)));
-    let line = if crate::sys::is_out_of_memory() { None } else { write() };
+    let line = (!sys::is_out_of_memory()).then(|| process::guarded(|| describe(call, event))).flatten();
+    if let Some(line) = &line {
+        // A slow reader can make this wait, and the program must stay open to signals meanwhile.
+        sys::uncancellable(|| output::write(line));
+    }
     let Some((_, profile)) = super::callbacks().find(|&(other, _)| other == callback) else {
         return Outcome::returning(0);
     };
     if callback != Callback::ParallelBegin || line.is_none() {
-        return Outcome::jump(profile);
+        // SAFETY: that is the profile's function for the same callback.
+        return unsafe { Outcome::jump(profile) };
     }
     // Workers know their region only by the word that the profile leaves in it.
-    let outcome = call.forward(profile, event.parameters.len());
+    // SAFETY: as above.
+    let outcome = Outcome::returning(unsafe { call.forward_to(profile, event.parameters.len()) });
     process::guarded(|| ids::publish_region(event.word(call, Type::Region)));
     outcome
 }
@@ -75,12 +79,12 @@ pub fn at_load() {
 extern "C" fn explain_libgomp() {
     static HAS_EXPLAINED: AtomicBool = AtomicBool::new(false);
     // Some distributions install LLVM's runtime behind a link of that name.
-    let is_libgomp = |module: &Loaded| {
-        let path = std::fs::canonicalize(OsStr::from_bytes(module.name.as_bytes())).unwrap_or_default();
-        path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libgomp"))
+    let is_libgomp = |module: &Arc<Module>| {
+        let path = std::fs::canonicalize(&module.name).unwrap_or_default();
+        modules::stem(&path) == "libgomp"
     };
     process::guarded(|| {
-        if loader::modules().iter().any(is_libgomp) && !HAS_EXPLAINED.swap(true, Relaxed) {
+        if modules::all().iter().any(is_libgomp) && !HAS_EXPLAINED.swap(true, Relaxed) {
             output::write(
                 "note libgomp has no OMPT, so its constructs are in the profile but not in this log",
             );

@@ -53,7 +53,9 @@ names! {
     }
     DATA_OP {
         1 alloc  2 transfer_to_device  3 transfer_from_device  4 delete  5 associate  6 disassociate
+        7 transfer  8 memset  9 transfer_rect
         17 alloc_async  18 transfer_to_device_async  19 transfer_from_device_async  20 delete_async
+        23 transfer_async  24 memset_async  25 transfer_rect_async
     }
     MAP { 0x1 to  0x2 from  0x4 alloc  0x8 release  0x10 delete  0x20 implicit }
     SEVERITY { 1 warning  2 fatal }

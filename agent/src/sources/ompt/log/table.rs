@@ -28,7 +28,8 @@ impl Event {
 
     /// What the first `ompt_data_t` of that type holds, or zero.
     pub fn word(&self, call: &Call, wanted: Type) -> u64 {
-        self.position(wanted).and_then(|index| call.pointee(index, 0)).unwrap_or(0)
+        // SAFETY: an argument of such a type points to that word.
+        self.position(wanted).and_then(|index| unsafe { call.pointee(index, 0) }).unwrap_or(0)
     }
 
     fn position(&self, wanted: Type) -> Option<usize> {

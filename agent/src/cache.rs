@@ -3,13 +3,15 @@
 //! Every event looks in one. With its first probe inlined, a hit is a multiplication, a load and a comparison,
 //! about a third of the instructions of the standard library's map.
 
-use super::seldom::unusual;
-use super::site::SPREAD;
+use crate::cold::unlikely;
+
+/// All keys and tables share one multiplier, which an event then loads once.
+pub const SPREAD: u64 = 0xd134_2543_de82_ef95;
 
 /// Past this a cache starts again, so that endless new names or paths take bounded memory.
 const MAX_ENTRIES: usize = 48_000;
 const FIRST_HOMES: usize = 128;
-/// A hash is this by the same chance as it is another's, and no address or node number is.
+/// Marks an empty slot. No address or node number has this value, and a hash has it with probability 2⁻⁶⁴.
 const VACANT: u64 = u64::MAX;
 
 pub struct Cache<V> {
@@ -41,7 +43,7 @@ impl<V: Copy> Cache<V> {
             if *found == key {
                 return Some(value);
             }
-            unusual();
+            unlikely();
             index = if *found == VACANT { self.slots.len() } else { index + 1 };
         }
     }

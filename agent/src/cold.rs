@@ -5,34 +5,30 @@
 //! along as a closure, and the compiler makes a second copy of that rest. Such closures are `move`, or else
 //! what they capture would have to lie in memory.
 
-use super::Recorder;
-
 #[cold]
 #[inline(never)]
-pub(super) fn seldom<R>(rest: impl FnOnce() -> R) -> R {
+pub fn cold<R>(rest: impl FnOnce() -> R) -> R {
     rest()
 }
 
 /// Has the compiler move a short, rare branch out of the usual way.
 #[cold]
 #[inline(always)]
-pub fn unusual() {}
+pub fn unlikely() {}
 
-impl Recorder {
-    /// Runs `rest`, after `mend` in the rare case that it `is_needed`.
-    #[inline(always)]
-    pub fn mend_if<R>(
-        &mut self,
-        is_needed: bool,
-        mend: impl FnOnce(&mut Recorder),
-        rest: impl FnOnce(&mut Recorder) -> R,
-    ) -> R {
-        if !is_needed {
-            return rest(self);
-        }
-        seldom(move || {
-            mend(self);
-            rest(self)
-        })
+/// Runs `rest` on `state`, after `slow_path` in the rare case that it `is_needed`.
+#[inline(always)]
+pub fn slow_path_if<T, R>(
+    is_needed: bool,
+    state: &mut T,
+    slow_path: impl FnOnce(&mut T),
+    rest: impl FnOnce(&mut T) -> R,
+) -> R {
+    if !is_needed {
+        return rest(state);
     }
+    cold(move || {
+        slow_path(state);
+        rest(state)
+    })
 }

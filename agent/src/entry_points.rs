@@ -1,0 +1,102 @@
+//! Where the loader and the C library call the agent: as modules are loaded, at a fork and at exit.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::interpose::{self, Call, Outcome};
+use crate::modules::{self, Module};
+use crate::settings::{self, Mode};
+use crate::{process, recorder, sources, sys};
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = at_load;
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = at_exit;
+
+static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+
+/// The C library's start files have each module call this, if a profiler defines it. That happens once the module is
+/// relocated and before its constructors run, so the agent learns of `dlopen` without standing in front of it.
+#[unsafe(naked)]
+#[cfg_attr(not(test), unsafe(no_mangle))]
+extern "C" fn __gmon_start__() {
+    extern "C" fn handle(call: &Call) -> Outcome {
+        before_constructors(call.return_address());
+        Outcome::returning(0)
+    }
+    sys::arch::entry_stub!(handle)
+}
+
+/// `starting` is an address in the module whose constructors are about to run.
+fn before_constructors(starting: usize) {
+    unsafe extern "C" {
+        static environ: *const *const u8;
+    }
+    let is_first = !HAS_STARTED.load(Relaxed);
+    // A library that does not need the C library may start before it, and so before there are variables.
+    // SAFETY: only the pointer is read.
+    if is_first
+        && unsafe { environ }.is_null()
+        && !modules::agent().is_some_and(|agent| agent.addresses.contains(&starting))
+    {
+        return;
+    }
+    HAS_STARTED.store(true, Relaxed);
+    process::guarded(|| {
+        if is_first {
+            process::start();
+            sys::watch_forks(in_forked_child);
+            sys::on_low_memory(process::announce);
+            sys::error_stream_is_original();
+        }
+        if settings::get().mode != Mode::Off {
+            // SAFETY: the loader is starting that module.
+            unsafe { take_in(&modules::follow_loader(starting), is_first) };
+        }
+    });
+}
+
+/// # Safety
+/// The loader has just relocated these modules, and holds its lock.
+unsafe fn take_in(new: &[Arc<Module>], is_first: bool) {
+    if new.is_empty() {
+        return;
+    }
+    // A program that is built for `gprof` defines the function itself, and calls it directly.
+    for executable in new.iter().filter(|module| is_first && module.is_executable()) {
+        // SAFETY: only the first call of the program's function does anything.
+        unsafe {
+            interpose::redirect_symbol(executable, "__gmon_start__", __gmon_start__ as *const () as usize)
+        };
+    }
+    // SAFETY: the caller vouches for it.
+    let unchanged = unsafe { interpose::wrap(new, sources::families(modules::is_preloaded())) };
+    sys::cpu_timer::keep_handler();
+    process::follow_modules();
+    sources::unrecorded::check_new_modules(new, &unchanged);
+}
+
+extern "C" fn at_load() {
+    if !HAS_STARTED.load(Relaxed) {
+        before_constructors(at_load as *const () as usize);
+    }
+    process::guarded(sources::at_load);
+}
+
+extern "C" fn at_exit() {
+    process::guarded(sources::unrecorded::check_at_exit);
+    // A jump out of a signal handler may have left the thread with no timer running.
+    recorder::if_attached(|_| ());
+    process::guarded(process::finish);
+}
+
+fn in_forked_child() {
+    recorder::abandon();
+    sys::signal_stack::withdraw();
+    process::guarded(process::start_afresh);
+}

@@ -1,0 +1,77 @@
+//! The few functions of the C library whose effects the agent must follow or keep its own state out of.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::unrecorded;
+use crate::interpose::{Family, Outcome, Wrapped, functions};
+use crate::modules::{self, Owner};
+use crate::process;
+use crate::sys::{self, cpu_timer, signal_stack};
+
+#[derive(Clone, Copy)]
+enum Role {
+    Unload,
+    LoadApart,
+    CreateThread,
+    SetSignalStack,
+}
+
+pub static FAMILY: Family = Family {
+    is_library: |module| module.owner == Owner::CLibrary,
+    extras: &[],
+    functions: functions! {
+        unsafe, handler: handle,
+        dlclose / 1 => Role::Unload,
+        dlmopen / 3 => Role::LoadApart,
+        pthread_create | thrd_create / 4 => Role::CreateThread,
+        sigaltstack / 2 => Role::SetSignalStack,
+    },
+};
+
+static HAS_OTHER_NAMESPACES: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+fn handle(call: Wrapped, role: Role) -> Outcome {
+    match role {
+        Role::Unload => {
+            if HAS_OTHER_NAMESPACES.load(Relaxed) {
+                process::guarded(unrecorded::check_mappings);
+            }
+            call.forward_then(after_unloading)
+        }
+        Role::LoadApart => {
+            HAS_OTHER_NAMESPACES.store(true, Relaxed);
+            call.pass_on()
+        }
+        Role::CreateThread => call.forward_then(after_creating_thread),
+        Role::SetSignalStack if signal_stack::is_provided() => set_signal_stack(&call),
+        Role::SetSignalStack => call.pass_on(),
+    }
+}
+
+extern "C-unwind" fn after_unloading(result: usize) -> usize {
+    process::guarded(|| modules::forget_unmapped().then(process::follow_modules));
+    result
+}
+
+extern "C-unwind" fn after_creating_thread(result: usize) -> usize {
+    sys::keeping_errno(cpu_timer::keep_handler);
+    result
+}
+
+/// No sample may come between the program's setting a small stack and the agent's standing in for it.
+fn set_signal_stack(call: &Wrapped) -> Outcome {
+    sys::with_signals_blocked(|| {
+        let result = call.forward();
+        if result as i32 == 0 {
+            // SAFETY: the call has just filled it in, unless it is null.
+            if let Some(old) = unsafe { (call.argument(1) as *mut libc::stack_t).as_mut() } {
+                *old = signal_stack::as_the_program_set_it(*old);
+            }
+            sys::keeping_errno(signal_stack::stand_in);
+        }
+        Outcome::returning(result)
+    })
+}

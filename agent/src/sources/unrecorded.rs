@@ -1,0 +1,71 @@
+//! Finds the ways by which a program reaches OpenMP or MPI past the agent, and names the library in a warning.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{gomp, ompt};
+use crate::modules::{self, Module, Owner};
+use crate::process::{self, warn};
+use crate::settings::{self, Mode};
+use crate::sys::{self, maps};
+
+pub(super) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// `unchanged` are those of the new modules that could not be wrapped.
+pub fn check_new_modules(new: &[Arc<Module>], unchanged: &[Arc<Module>]) {
+    for module in unchanged.iter().filter(|module| module.owner != Owner::CLibrary) {
+        warn(format!(
+            "Calls in {} are not recorded: the system does not let omptop change its tables, or too many \
+             runtimes are loaded.",
+            file_name(&module.path())
+        ));
+    }
+    let has_libgomp = gomp::has_been_loaded(new);
+    for module in new.iter().filter(|module| module.owner == Owner::Program) {
+        let name = || file_name(&module.path());
+        if gomp::is_linked_into(module) {
+            warn(format!(
+                "{} has libgomp linked in statically, so its OpenMP constructs are not recorded and count as serial \
+                 time. Link it to the shared libgomp.",
+                name()
+            ));
+        }
+        let unknown =
+            Vec::from_iter(has_libgomp.then(|| gomp::unknown_imports(module)).into_iter().flatten());
+        if !unknown.is_empty() {
+            warn(format!(
+                "{} calls {}, which this omptop does not know, so waits in there count as work. Update omptop.",
+                name(),
+                unknown.join(", ")
+            ));
+        }
+    }
+}
+
+pub fn check_at_exit() {
+    if settings::get().mode != Mode::Off {
+        ompt::warn_if_silent();
+        check_mappings();
+        process::take_early_warnings().iter().for_each(|text| sys::say(text));
+    }
+}
+
+/// Looks for a runtime that the loader has not announced, as in a namespace of `dlmopen`.
+pub(super) fn check_mappings() {
+    if !modules::is_preloaded() {
+        return;
+    }
+    let known = modules::all();
+    for mapping in maps::mapped_files().iter().filter(|mapping| mapping.is_code) {
+        let is_known = || known.iter().any(|module| module.addresses.contains(&mapping.addresses.start));
+        if Owner::of(&mapping.path).is_runtime() && !is_known() {
+            warn(format!(
+                "{} was loaded out of omptop's reach, as by dlmopen, so its calls are not recorded and count as \
+                 serial time. Load it with dlopen.",
+                file_name(&mapping.path)
+            ));
+        }
+    }
+}

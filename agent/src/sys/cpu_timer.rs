@@ -1,0 +1,107 @@
+//! A timer on a thread's CPU time, whose signal the program cannot see.
+//!
+//! glibc keeps signal 33 for telling threads of `setuid`. It lets no program block it, wait for it or handle it, and
+//! debuggers pass it by. The agent shares it: glibc's own use is passed on to glibc's handler.
+
+use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::arch;
+
+const SIGNAL: c_int = 33;
+
+/// Gets the timer's value and the address at which the thread was interrupted. It runs in a signal handler.
+pub type OnTick = fn(usize, u64);
+type Handler = extern "C" fn(c_int, &libc::siginfo_t, *mut c_void);
+
+static ON_TICK: OnceLock<OnTick> = OnceLock::new();
+static GLIBC_HANDLER: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+
+/// The kernel's `struct sigaction`.
+#[repr(C)]
+#[derive(Default)]
+struct Action {
+    handler: usize,
+    flags: u64,
+    restorer: usize,
+    mask: u64,
+}
+
+/// Whether a timer leaves system calls alone. An older kernel may make one of them fail with `EINTR`.
+pub fn spares_system_calls() -> bool {
+    // SAFETY: zeros are a value of the structure, and the kernel ends each of its texts with a null byte.
+    let release = unsafe {
+        let mut system: libc::utsname = std::mem::zeroed();
+        libc::uname(&raw mut system);
+        std::ffi::CStr::from_ptr(system.release.as_ptr()).to_string_lossy().into_owned()
+    };
+    let version = release.split(['.', '-']).take(2).map(|number| number.parse().unwrap_or(0));
+    version.ge(arch::TIMERS_SPARE_SYSTEM_CALLS_SINCE)
+}
+
+/// Takes the signal back if glibc has installed its handler since, which it does for the process's first new thread.
+pub fn keep_handler() {
+    if ON_TICK.get().is_none() {
+        return;
+    }
+    let (return_flag, restorer) = arch::signal_return();
+    let flags = (libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK) as u64 | return_flag;
+    let ours = Action { handler: on_signal as Handler as usize, flags, restorer, mask: u64::MAX };
+    let (mut installed, none) = (Action::default(), std::ptr::null_mut::<Action>());
+    // SAFETY: the actions are locals in the kernel's layout, and the handler is safe at any instant.
+    unsafe {
+        libc::syscall(libc::SYS_rt_sigaction, SIGNAL, none, &raw mut installed, 8);
+        while installed.handler != ours.handler {
+            // glibc's handler must be known before a signal can reach ours, and glibc may install it at any time.
+            GLIBC_HANDLER.store(installed.handler, Relaxed);
+            libc::syscall(libc::SYS_rt_sigaction, SIGNAL, &raw const ours, &raw mut installed, 8);
+        }
+    }
+}
+
+extern "C" fn on_signal(number: c_int, signal: &libc::siginfo_t, context: *mut c_void) {
+    if signal.si_code == libc::SI_TIMER {
+        // SAFETY: the kernel passes a context, and for a timer the value that it was made with.
+        let (value, context) = unsafe { (signal.si_value().sival_ptr as usize, &*context.cast()) };
+        if let Some(on_tick) = ON_TICK.get() {
+            on_tick(value, arch::interrupted_at(context));
+        }
+    } else if let handler @ 2.. = GLIBC_HANDLER.load(Relaxed) {
+        // SAFETY: beyond `SIG_DFL` and `SIG_IGN` this is glibc's function, which it installs with `SA_SIGINFO`.
+        unsafe { std::mem::transmute::<usize, Handler>(handler)(number, signal, context) };
+    }
+}
+
+/// A child of `fork` has no timers, and must forget this value and not drop it.
+pub struct CpuTimer(c_int);
+
+impl CpuTimer {
+    /// Starts one for the calling thread. All timers of a process share the first `on_tick`.
+    pub fn start(period_ns: i64, value: usize, on_tick: OnTick) -> Option<CpuTimer> {
+        ON_TICK.get_or_init(|| on_tick);
+        keep_handler();
+        let period = libc::timespec { tv_sec: 0, tv_nsec: period_ns };
+        let (times, mut timer) = (libc::itimerspec { it_interval: period, it_value: period }, 0);
+        // SAFETY: zeros are a valid `sigevent`, and all pointers are to locals.
+        unsafe {
+            let mut event: libc::sigevent = std::mem::zeroed();
+            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, SIGNAL);
+            event.sigev_notify_thread_id = super::thread_id().cast_signed();
+            event.sigev_value.sival_ptr = value as *mut c_void;
+            let clock = libc::CLOCK_THREAD_CPUTIME_ID;
+            (libc::syscall(libc::SYS_timer_create, clock, &raw mut event, &raw mut timer) == 0).then(|| {
+                libc::syscall(libc::SYS_timer_settime, timer, 0, &raw const times, 0_usize);
+                CpuTimer(timer)
+            })
+        }
+    }
+}
+
+impl Drop for CpuTimer {
+    fn drop(&mut self) {
+        // SAFETY: the timer is our own.
+        unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
+    }
+}
