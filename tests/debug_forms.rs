@@ -70,6 +70,11 @@ fn what_binaries_share_may_be_in_a_file_of_its_own() {
     let program = lab.build(SOURCE, Compiler::Gnu);
     shell(&lab, "cp forms other && dwz -m shared.debug forms other");
     assert_lines("dwz", &lab.profile(&program));
+
+    // GCC gives these no linkage names, so their scopes have to come from the shared file.
+    let program = lab.build("naming/namesakes.cpp", Compiler::Gnu);
+    shell(&lab, "cp namesakes other && dwz -m scopes.debug namesakes other");
+    assert_eq!(lab.profile(&program).named("parallel", "ocean::step").visits(), 1);
 }
 
 #[test]

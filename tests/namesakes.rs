@@ -1,6 +1,6 @@
 //! Different functions of one name have rows of their own, and names that tell them apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use omptop::analysis::{Diff, Scope, Summary};
@@ -81,11 +81,21 @@ fn with_little_debug_information_they_stay_apart_and_no_invented_name_shows() {
 
 #[test]
 fn fortran_procedures_are_told_apart_by_module_or_host() {
-    for flag in ["-O0", "-O2", "-flto"] {
+    for flag in ["-O0", "-O2", "-O3", "-flto"] {
         let lab = Lab::new();
         let report = lab.profile(&lab.build_with("naming/namesakes.f90", Compiler::Gnu, &[flag]));
         let want = ["ocean::step", "ice::step", "step_of_mixing::inner", "land::inner", "model"];
         assert_eq!(functions_by_visits(&report), want, "{flag}");
+    }
+}
+
+#[test]
+fn contained_procedures_stay_apart_with_little_debug_information() {
+    for flag in ["-g0", "-g1"] {
+        let lab = Lab::new();
+        let report = lab.profile(&lab.build_with("naming/namesakes.f90", Compiler::Gnu, &[flag]));
+        let names = BTreeSet::from_iter(report.all("parallel").into_iter().map(|region| &region.name));
+        assert_eq!(names.len(), 5, "{flag}\n{}", report.outline());
     }
 }
 
@@ -105,6 +115,20 @@ fn static_functions_are_told_apart_by_their_files() {
                 ["init (ocean/setup.c)", "init (ice/setup.c)"],
                 "{flag}"
             );
+        }
+    });
+}
+
+#[test]
+fn sampled_lines_name_their_functions_as_rows_do() {
+    on_both_runtimes(|lab, compiler| {
+        let program = lab.build("naming/spinning.cpp", compiler);
+        let report = lab.profile_with(&program, &["--sample"], |run| run.arg(&program));
+        let spots = load(lab, &report).rows.into_iter().flat_map(|row| row.spots).map(|(_, spot)| spot);
+        let own = spots.filter(|spot| spot.file.as_ref().is_some_and(|file| file.ends_with("spinning.cpp")));
+        let names = BTreeSet::from_iter(own.map(|spot| spot.function));
+        for name in ["spin(float)", "spin(double)", "in_a_task"] {
+            assert!(names.contains(name), "{names:?}");
         }
     });
 }

@@ -2,9 +2,10 @@
 
 use gimli::AttributeValue;
 
+use super::entries::Entry;
 use super::names::{Basis, Language, Name, Symbol};
 use super::signatures::{Signature, is_lambda};
-use super::units::{Entry, Units};
+use super::units::Units;
 
 /// What is known of a function besides its entry.
 #[derive(Clone, Copy)]
@@ -29,7 +30,7 @@ impl Units {
         let function =
             if symbol.is_outlined { holder(entry, &symbol) } else { own.is_some().then_some(entry) };
         let described = function.and_then(|function| describe(function, clues.symbol.map(|_| &symbol)));
-        let mut name = described.unwrap_or_else(|| Name::of(&symbol, language(entry)));
+        let mut name = described.unwrap_or_else(|| Name::numbered(&symbol, language(entry)));
         name.file = name.file.or(clues.file.map(str::to_owned));
         let name = match name.file.clone() {
             Some(file) => name.within(self.distinct_end(&file)),
@@ -52,33 +53,31 @@ fn holder<'a>(body: Entry<'a>, symbol: &Symbol) -> Option<Entry<'a>> {
 
 fn describe(function: Entry, symbol: Option<&Symbol>) -> Option<Name> {
     let declaration = function.declaration();
-    let (written, language) = (function.name()?, language(declaration));
+    let (written, language) = (function.name()?, language(function));
     let linkage_name = function.origins().find_map(Entry::linkage_name);
     let linkage_name = linkage_name.as_deref().map(Symbol::parse);
-    let has_types = declaration.unit_has_types();
+    let has_types = function.origins().any(Entry::unit_has_types);
     // GCC leaves the place of a lambda to its class.
     let placed = function.origins().chain(declaration.parent().filter(|&class| is_lambda(class)));
     let line = placed.clone().find_map(Entry::declared_line);
     let is_program = function.origins().any(|entry| entry.value(gimli::DW_AT_main_subprogram).is_some());
 
-    // Without types, only the symbol tells a C++ function's scope and parameters.
-    let symbol = linkage_name.as_ref().or(symbol.filter(|_| !has_types && language == Language::Cpp));
+    // Without types, only the symbol tells a function's scope and parameters.
+    let symbol = linkage_name.as_ref().or(symbol.filter(|_| !has_types));
     let mangled = symbol.filter(|symbol| symbol.is_mangled()).map(|symbol| Name::of(symbol, language));
     let mut name = match mangled {
         _ if is_program && !Symbol::parse(&written).is_mangled() => Name::main(&written),
         Some(name) if language != Language::Cpp || !has_types || name.is_complete() => name,
+        _ if !has_types && matches!(language, Language::Cpp | Language::Fortran) => {
+            // Namesakes then differ only in their entries.
+            let name = Name::of(&Symbol::parse(&written), language).within(&declaration.offset.0.to_string());
+            return Some(Name { basis: Basis::Word, line, ..name });
+        }
         _ if language == Language::Fortran => Name::new(fortran_path(declaration)),
-        _ if language == Language::Cpp && has_types && !is_plain(function, &written, symbol) => {
+        _ if language == Language::Cpp && !is_plain(function, &written, symbol) => {
             let Signature { text, hidden } = Signature::of(function);
             // Two lambdas can read alike, but their mangled names differ.
             mangled.map_or_else(|| Name::new(text.clone()).within(&hidden), |name| name.called(text.clone()))
-        }
-        _ if language == Language::Cpp && !has_types => {
-            // An inlined function has only a name here, which every lambda shares.
-            let is_shared = written.starts_with("operator()") || written.contains("lambda");
-            let position = if is_shared { declaration.offset.0 } else { 0 };
-            let name = Name::of(&Symbol::parse(&written), language).within(&position.to_string());
-            return Some(Name { basis: Basis::Word, line, ..name });
         }
         _ => Name::of(&Symbol::parse(&written), language),
     };
@@ -107,10 +106,10 @@ fn fortran_path(declaration: Entry) -> String {
     names.join("::").replace('.', "::")
 }
 
+/// `-flto` leaves the source's language to the declaration's unit, and `dwz` moves that into one that has none.
 fn language(entry: Entry) -> Language {
-    let Some(AttributeValue::Language(language)) = entry.root().value(gimli::DW_AT_language) else {
-        return Language::Unknown;
-    };
+    let stated = entry.origins().filter_map(|origin| origin.root().value(gimli::DW_AT_language)).last();
+    let Some(AttributeValue::Language(language)) = stated else { return Language::Unknown };
     match language.static_string() {
         Some(name) if name.contains("Fortran") => Language::Fortran,
         Some(name) if name.contains("C_plus_plus") => Language::Cpp,

@@ -5,7 +5,8 @@ use anyhow::{Context as _, Result};
 use gimli::UnitOffset;
 
 use super::dwarf::Dwarf;
-use super::units::{Entry, Unit};
+use super::entries::Entry;
+use super::units::Unit;
 use super::{Frame, Location};
 
 /// How many line-table rows of one line are searched through, in each direction.
@@ -37,7 +38,8 @@ impl Dwarf {
         let callee = site_entry.follow(gimli::DW_AT_call_origin).unwrap_or(site_entry);
         let callee = callee.origins().find_map(Entry::linkage_name);
         let callee = callee.as_deref().and_then(|name| name.strip_prefix("GOMP_")).unwrap_or("");
-        let opens = ["loop", "sections", "taskgroup"].iter().any(|prefix| callee.starts_with(prefix));
+        let opens =
+            ["loop", "sections", "taskgroup", "parallel"].iter().any(|prefix| callee.starts_with(prefix));
         if !opens && !callee.starts_with("barrier") {
             return Ok(());
         }

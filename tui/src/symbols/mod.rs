@@ -5,6 +5,7 @@ mod debug_file;
 mod declarations;
 mod dwarf;
 mod elf;
+mod entries;
 mod functions;
 mod hint;
 mod inspect;
@@ -26,7 +27,7 @@ use binary::Binary;
 use elf::Elf;
 pub use hint::Hint;
 pub use inspect::{Inspection, has_lines, inspect};
-pub use names::Name;
+pub use names::{Basis, Name};
 pub use units::tidy;
 
 /// What an address is, which decides how it is looked up.

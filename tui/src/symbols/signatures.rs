@@ -3,8 +3,8 @@
 
 use gimli::{DwAt, DwTag};
 
+use super::entries::Entry;
 use super::names::with_plain_lambdas;
-use super::units::Entry;
 use crate::profile::function_names::LAMBDA;
 
 /// Types can refer to each other in a circle, or to one type thousands of times.

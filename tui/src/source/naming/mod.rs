@@ -2,6 +2,7 @@
 
 mod constructs;
 mod frames;
+mod holders;
 mod mapper;
 mod mpi_calls;
 mod numbers;

@@ -8,7 +8,6 @@ use omptop_shared::window::{Interval, ThreadInterval};
 use prefetch_index::prefetch_index;
 
 use super::Namer;
-use super::constructs::function;
 use super::shown::NodeRow;
 use super::tree::ROOT;
 use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Thread};
@@ -57,6 +56,7 @@ impl Namer {
         for (process, interval @ Interval { whole, .. }) in (0..).zip(intervals) {
             let mapping = &self.processes[&ProcessId::from(&whole.identity)];
             for sample in interval.samples() {
+                let row = mapping.targets[sample.node as usize].row;
                 let spot =
                     sample.address.map_or(("[code in no file]".into(), None, None, false), |address| {
                         let index = address.module as usize;
@@ -64,14 +64,11 @@ impl Namer {
                             self.symbols.locate(mapping.modules[index], Probe::Instruction(address.offset));
                         let (frame, module) = (location.innermost(), &whole.catalog.modules[index]);
                         // Every instruction of a stripped library would otherwise be a function of its own.
-                        let name = function(&location).map_or_else(
-                            || crate::symbols::file_name(module),
-                            |name| self.shown.name_of(name),
-                        );
+                        let name = self.shown.sampled_function(&location, row);
+                        let name = name.unwrap_or_else(|| crate::symbols::file_name(module));
                         (name, frame.file.clone(), frame.line, module.is_runtime)
                     });
-                let samples =
-                    spots.entry((mapping.targets[sample.node as usize].row, process, spot)).or_default();
+                let samples = spots.entry((row, process, spot)).or_default();
                 *samples = samples.saturating_add(sample.count);
             }
         }

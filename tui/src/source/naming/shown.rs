@@ -2,11 +2,11 @@
 
 use omptop_shared::window::Interval;
 
-use super::constructs::function;
+use super::holders::function;
 use super::{Namer, recursion};
 use crate::profile::Row;
 use crate::profile::function_names::{Function, FunctionNames};
-use crate::symbols::{Name, Probe};
+use crate::symbols::{Location, Probe};
 
 #[derive(Default)]
 pub struct Shown {
@@ -26,8 +26,20 @@ pub struct NodeRow {
 }
 
 impl Shown {
-    pub fn name_of(&self, function: &Name) -> String {
-        self.names.get(function.id).map_or_else(|| function.short(), str::to_owned)
+    /// The function at a sample that was taken in `row`, if it has a name.
+    pub fn sampled_function(&self, location: &Location, row: u32) -> Option<String> {
+        match function(location) {
+            Some(function) => {
+                Some(self.names.get(function.id).map_or_else(|| function.short(), str::to_owned))
+            }
+            // Clang's name for the body of a task does not say where it came from.
+            None => location
+                .innermost()
+                .function
+                .as_ref()
+                .and(self.rows[row as usize].place.function())
+                .map(str::to_owned),
+        }
     }
 }
 

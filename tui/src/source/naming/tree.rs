@@ -5,7 +5,7 @@ use std::iter;
 
 use crate::profile::function_names::FunctionId;
 use crate::profile::{Kind, MAX_DEPTH, Place, Row, RowId};
-use crate::symbols::Name;
+use crate::symbols::{Basis, Name};
 
 pub const ROOT: u32 = 0;
 
@@ -15,6 +15,8 @@ pub struct Tree {
     by_id: HashMap<RowId, u32>,
     /// Those that rows or samples name.
     pub functions: HashMap<FunctionId, Name>,
+    /// From a function's id as a symbol gives it to its id where it is inlined.
+    aliases: HashMap<FunctionId, FunctionId>,
     /// By the note that Clang made of a construct.
     pub noted_functions: HashMap<String, Name>,
     /// Since the rows were last shown.
@@ -24,8 +26,8 @@ pub struct Tree {
 impl Default for Tree {
     fn default() -> Tree {
         let root = row(RowId::default(), None, Place::new(Kind::Program, ""));
-        let (by_id, functions, noted_functions) = Default::default();
-        Tree { rows: vec![root], by_id, functions, noted_functions, has_changed: true }
+        let (by_id, functions, aliases, noted_functions) = Default::default();
+        Tree { rows: vec![root], by_id, functions, aliases, noted_functions, has_changed: true }
     }
 }
 
@@ -78,11 +80,26 @@ impl Tree {
         if function.is_main || function.id == FunctionId::default() {
             return FunctionId::default();
         }
-        self.functions.entry(function.id).or_insert_with(|| {
+        let id = self.aliases.get(&function.id).copied().unwrap_or(function.id);
+        self.functions.entry(id).or_insert_with(|| {
             self.has_changed = true;
             function.clone()
         });
-        function.id
+        id
+    }
+
+    /// Without types, DWARF has only a word for an inlined function. The symbol of a construct in it says more.
+    pub fn equate(&mut self, row: u32, holder: &Name) {
+        let inlined = self.function(row).filter(|inlined| inlined.basis == Basis::Word);
+        // GCC, which gives the word a line, can put a call inside a namesake that has the same code.
+        let inlined = inlined.filter(|inlined| inlined.line.is_none() || inlined.short() == holder.short());
+        let Some(id) = inlined.map(|inlined| inlined.id) else { return };
+        if holder.basis == Basis::Symbol && !self.functions.contains_key(&holder.id) {
+            self.aliases.insert(holder.id, id);
+            if let Some(inlined) = self.functions.get_mut(&id).filter(|_| holder.is_complete()) {
+                inlined.full.clone_from(&holder.full);
+            }
+        }
     }
 
     /// The place of a function's own row.

@@ -105,10 +105,13 @@ impl Name {
         Name { is_outlined: symbol.is_outlined, ..name }
     }
 
-    /// Without debug information, the symbol is all that tells local functions of one name apart.
+    /// Where no declaration is known, the symbol's number is all that tells local functions of one name apart.
+    pub fn numbered(symbol: &Symbol, language: Language) -> Name {
+        Name::of(symbol, language).within(symbol.number)
+    }
+
     pub fn of_symbol_alone(symbol: &str) -> Name {
-        let symbol = Symbol::parse(symbol);
-        Name::of(&symbol, Language::Unknown).within(symbol.number)
+        Name::numbered(&Symbol::parse(symbol), Language::Unknown)
     }
 
     /// What Clang notes of a construct's function: `ns::step`, or `main()::(anonymous class)::operator()`.
@@ -209,6 +212,8 @@ fn cpp(symbol: &str, language: Language) -> Name {
 /// `module::procedure`, or the symbol itself if it is not Fortran's.
 fn fortran(symbol: &str, language: Language) -> String {
     if let Some((module, procedure)) = symbol.strip_prefix("__").and_then(|rest| rest.split_once("_MOD_")) {
+        // gfortran writes procedures of its own for derived types.
+        let procedure = procedure.replace("__final_", "finalizer of ").replace("__copy_", "copy of ");
         return format!("{}::{procedure}", module.replace('.', "::"));
     }
     // Flang writes names in lower case, each after a capital that says what it is.

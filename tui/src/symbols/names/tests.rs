@@ -33,6 +33,12 @@ fn symbols_become_the_names_in_the_source() {
         ("__physics_MOD_radiation._omp_fn.0", "physics::radiation", "radiation", true),
         ("__ocean.mixing_MOD_step._omp_fn.0", "ocean::mixing::step", "step", true),
         ("master.0.begin_._omp_fn.0", "begin", "begin", true),
+        (
+            "__ocean_MOD___final_ocean_Grid",
+            "ocean::finalizer of ocean_Grid",
+            "finalizer of ocean_Grid",
+            false,
+        ),
         ("dgemm_", "dgemm", "dgemm", false),
         ("inner.0", "inner", "inner", false),
         ("MAIN__", "main", "main", false),
