@@ -77,7 +77,7 @@ fn a_replaced_malloc_may_call_the_agent() {
 }
 
 #[test]
-fn a_process_that_records_nothing_makes_no_segment_and_a_clean_exit_leaves_none() {
+fn a_process_that_records_nothing_makes_no_segment_and_a_clean_exit_leaves_one() {
     let lab = Lab::new();
     let segments = |pid| segments_of(pid).len();
     let mut shell = Running::start(lab.preloaded("sh").args(["-c", "echo started; read line"]));
@@ -87,7 +87,7 @@ fn a_process_that_records_nothing_makes_no_segment_and_a_clean_exit_leaves_none(
     assert_eq!((program.read_line(), segments(program.pid())), (program.pid().to_string(), 1));
     program.press_enter();
     assert!(program.wait().success());
-    assert_eq!(segments(program.pid()), 0);
+    assert_eq!(segments(program.pid()), 1);
 }
 
 #[test]

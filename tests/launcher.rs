@@ -196,7 +196,7 @@ fn the_programs_of_a_script_are_one_job() {
     let program = lab.build("signals.c", Compiler::Gnu);
     let report =
         lab.profile_with(&program, &[], |run| run.args(["sh", "-c", "./signals; ./signals; ./signals"]));
-    assert_eq!((report.processes().len(), report.one("parallel", "region").visits()), (3, 6));
+    assert_eq!((report.processes().len(), report.one("parallel", "region").visits()), (1, 6));
 }
 
 #[test]
@@ -272,9 +272,9 @@ fn a_report_sweeps_but_spares_the_job_that_it_is_asked_for() {
     let counts = with_own_mounts(
         &lab,
         r#"mount -t tmpfs -o size=8m tmpfs /dev/shm; mkfifo never; agent=$($0 paths --agent)
-           for run in $(seq 40); do
-               LD_PRELOAD=$agent ./signals 0<> never | { read -r pid; kill -9 "$pid"; echo "$pid"; }
-           done > pids 2>&-
+           for run in $(seq 40); do LD_PRELOAD=$agent ./signals 0<> never & done > pids
+           until [ "$(wc -l < pids)" = 40 ]; do sleep 0.05; done
+           kill -9 $(cat pids); wait
            for turn in 1 2; do
                ls /dev/shm | wc -l
                $0 report "$(head -n 1 pids)" > report

@@ -17,6 +17,7 @@ mod mpi;
 mod names;
 mod namesakes;
 mod offload;
+mod processes;
 mod ranks;
 mod recursion;
 mod relay;

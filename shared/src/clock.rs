@@ -8,12 +8,17 @@ pub enum Clock {
 }
 
 impl Clock {
-    /// The cycle counter, if the kernel trusts it to be steady and equal on all cores.
-    /// `OMPTOP_CLOCK=system` overrules that.
     pub fn choose() -> Clock {
-        if std::env::var_os("OMPTOP_CLOCK").is_some_and(|choice| choice == "system") {
-            return Clock::System;
-        }
+        Clock::from_environment().unwrap_or_else(Clock::best)
+    }
+
+    /// The user's choice.
+    pub fn from_environment() -> Option<Clock> {
+        std::env::var_os("OMPTOP_CLOCK").filter(|choice| choice == "system").map(|_| Clock::System)
+    }
+
+    /// The cycle counter, if the kernel trusts it to be steady and equal on all cores.
+    pub fn best() -> Clock {
         // The kernel takes a counter off this list when it finds it unstable.
         let sources =
             std::fs::read_to_string("/sys/devices/system/clocksource/clocksource0/available_clocksource");

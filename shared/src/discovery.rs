@@ -1,21 +1,50 @@
 //! Finds the segments of this user.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{FlockOperation, flock};
+use rustix::fs::{Dir, FlockOperation, Mode, OFlags, flock, open};
 use rustix::process::geteuid;
 
 use crate::clock::Reading;
+use crate::handshake::{self, Launcher};
+use crate::layout::Header;
+use crate::snapshot::Identity;
 
 pub const FOLDER: &str = "/dev/shm";
 const PREFIX: &str = "omptop-";
 
-/// The clock keeps the name apart from that of an earlier process with the same id.
-pub(crate) fn name_for(pid: u32) -> String {
-    format!("{PREFIX}{pid}-{:x}", Reading::now().cycles)
+/// The clock keeps the name apart from that of an earlier process with the same id. A launcher on this host
+/// is named too, so that a sweep can spare its segments without reading them.
+pub(crate) fn name_for(identity: &Identity) -> String {
+    let launcher = identity.launcher.as_ref().and_then(Launcher::local_id);
+    let launcher = launcher.map(|id| format!("+{id}")).unwrap_or_default();
+    format!("{PREFIX}{}-{:x}{launcher}", identity.pid, Reading::now().cycles)
+}
+
+/// A segment's name. Its copy in a spool folder has the same, followed by `@` and the host.
+pub fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()?.split('@').next()).unwrap_or_default()
+}
+
+/// The `Launcher::local_id` in a segment's name.
+pub(crate) fn launcher_of(path: &Path) -> Option<&str> {
+    name_of(path).split_once('+').map(|(_, launcher)| launcher)
+}
+
+/// Whether an `omptop run` on this host is still going to collect the segment.
+pub fn has_living_launcher(path: &Path) -> bool {
+    launcher_of(path).is_some_and(handshake::is_alive)
+}
+
+/// Whether the process ended cleanly. It maps nothing, which a program that locks its memory would pay for.
+pub(crate) fn has_exited(path: &Path) -> bool {
+    let (mut word, offset) = ([0; 8], std::mem::offset_of!(Header, exited) as u64);
+    open_own(path).and_then(|file| file.read_exact_at(&mut word, offset)).is_ok() && word != [0; 8]
 }
 
 /// The process id in a segment's name.
@@ -25,10 +54,13 @@ pub fn pid_of(path: &Path) -> Option<u32> {
 
 /// This user's segments in `folder`, which is `FOLDER` or a spool folder. A missing folder has none.
 pub fn segments_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let own =
-        entries.filter(|entry| pid_of(&entry.path()).is_some() && entry.metadata().is_ok_and(|m| is_own(&m)));
-    let mut paths: Vec<PathBuf> = own.map(|entry| entry.path()).collect();
+    // The agent comes here too, and the C library's way of listing would use the program's `malloc`.
+    let opened = open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).and_then(Dir::new);
+    let entries = opened.into_iter().flatten().map_while(Result::ok);
+    let paths = entries.map(|entry| folder.join(OsStr::from_bytes(entry.file_name().to_bytes())));
+    let is_segment =
+        |path: &PathBuf| pid_of(path).is_some() && path.symlink_metadata().is_ok_and(|file| is_own(&file));
+    let mut paths = Vec::from_iter(paths.filter(is_segment));
     paths.sort();
     paths
 }

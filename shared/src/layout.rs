@@ -20,6 +20,11 @@ pub const MAX_NODES: usize = 1 << 17;
 pub const MAX_DEPTH: usize = 200;
 pub(crate) const UNNUMBERED: u64 = u64::MAX;
 
+/// The process has run its exit handlers.
+pub(crate) const EXITED: u64 = 1;
+/// The process is in a call that ends it cleanly unless it fails, such as `execve`.
+pub(crate) const LEAVING: u64 = 2;
+
 #[repr(C)]
 pub(crate) struct Header {
     /// Written last, so a segment without it is still being made.
@@ -30,8 +35,9 @@ pub(crate) struct Header {
     pub used_bytes: AtomicU64,
     pub first_entry: AtomicU64,
     pub first_lane: AtomicU64,
+    /// Zero, `EXITED` or `LEAVING`.
     pub exited: AtomicU64,
-    /// One more than the MPI rank, once MPI has told it.
+    /// Once MPI has told them, the world's size in the upper half and the rank in the lower.
     pub rank: AtomicU64,
     /// A bit for each `Limit` that was reached.
     pub limits: AtomicU64,

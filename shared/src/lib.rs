@@ -16,6 +16,7 @@ mod named_enum;
 pub mod packed;
 mod printable;
 pub mod reader;
+pub mod retention;
 pub mod samples;
 pub mod snapshot;
 pub mod spread;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::handshake::Launcher;
 use crate::packed::Packed;
 use crate::{Kind, Phase};
 
@@ -15,6 +16,8 @@ pub struct Snapshot {
     pub state: State,
     /// Time since the start or the last reset, less the time for which recording was paused.
     pub elapsed_ns: u64,
+    /// When the process ended or, if it was killed, the last time at which it is known to have lived.
+    pub ended_unix_ns: Option<u64>,
     pub paused: bool,
     /// How often the program has set its counters back to zero.
     pub resets: u64,
@@ -37,8 +40,22 @@ pub struct Identity {
     pub job: String,
     /// The batch system's job id.
     pub batch_job: Option<String>,
+    /// In a profile, the ranks of a world that starts beside another are numbered after that one's.
     pub rank: Option<u32>,
     pub started_unix_ns: u64,
+    pub world: Option<World>,
+    /// Only a segment has it, and no profile.
+    pub launcher: Option<Launcher>,
+}
+
+/// A process's part in the ranks that were started together, as in one `MPI_COMM_WORLD`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct World {
+    pub name: String,
+    pub size: Option<u32>,
+    pub rank: u32,
+    /// Otherwise the rank is from the environment, which a rank's children inherit.
+    pub is_from_mpi: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +63,7 @@ pub enum State {
     #[default]
     Running,
     Exited,
-    /// Ended without running its exit handlers. If nobody saw it end, its clock stops at its last edge.
+    /// Ended by a signal, or in another way that the agent did not see. If nobody saw it end, its clock stops at its last edge.
     Killed {
         seen: bool,
     },

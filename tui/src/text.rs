@@ -134,6 +134,14 @@ pub fn callers<'a>(places: impl Iterator<Item = &'a Place>, room: usize) -> Stri
     text
 }
 
+/// `0-3,8`, from the first and last number of each range.
+pub fn ranges(ranges: &[(u32, u32)]) -> String {
+    let range = |&(first, last): &(u32, u32)| {
+        if first == last { first.to_string() } else { format!("{first}-{last}") }
+    };
+    ranges.iter().map(range).collect::<Vec<_>>().join(",")
+}
+
 /// `rank 3`, or `pid 4121` outside MPI.
 pub fn process(id: &ProcessId) -> String {
     id.rank.map_or_else(|| format!("pid {}", id.pid), |rank| format!("rank {rank}"))

@@ -2,16 +2,19 @@
 #![allow(unsafe_code)]
 
 use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
+use std::time::SystemTime;
 
 use omptop_shared::clock::{Clock, Reading};
 use omptop_shared::entry::Entry;
 use omptop_shared::handshake::{Greeting, Launcher};
-use omptop_shared::job;
+use omptop_shared::identity::{Origin, unix_ns};
+use omptop_shared::snapshot::World;
 use omptop_shared::writer::Writer;
+use omptop_shared::{job, retention};
 
 use super::{Process, lock};
 use crate::settings::{self, Mode};
@@ -21,6 +24,8 @@ use crate::sys;
 struct Life {
     pid: u32,
     start: Reading,
+    started_unix_ns: u64,
+    is_forked: bool,
     /// None inside if the process cannot record.
     process: OnceLock<Option<Process>>,
 }
@@ -28,8 +33,28 @@ struct Life {
 static LIFE: AtomicPtr<Life> = AtomicPtr::new(std::ptr::null_mut());
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
-fn new_life() -> *mut Life {
-    Box::into_raw(Box::new(Life { pid: std::process::id(), start: Reading::now(), process: OnceLock::new() }))
+/// What the agent needs of the environment, read before the program can change that.
+struct Environment {
+    origin: Origin,
+    clock: Option<Clock>,
+}
+
+fn environment() -> &'static Environment {
+    static ENVIRONMENT: OnceLock<Environment> = OnceLock::new();
+    ENVIRONMENT
+        .get_or_init(|| Environment { origin: Origin::from_environment(), clock: Clock::from_environment() })
+}
+
+/// The rank that the environment gave the process.
+pub fn launched_as() -> Option<&'static World> {
+    environment().origin.world.as_ref()
+}
+
+fn new_life(is_forked: bool) -> *mut Life {
+    // In this order a delay between the two cannot make the process seem to outlast the start of the next.
+    let (started_unix_ns, start) = (unix_ns(SystemTime::now()), Reading::now());
+    let (pid, process) = (std::process::id(), OnceLock::new());
+    Box::into_raw(Box::new(Life { pid, start, started_unix_ns, is_forked, process }))
 }
 
 fn current() -> Option<&'static Life> {
@@ -39,8 +64,10 @@ fn current() -> Option<&'static Life> {
 
 /// Notes the time. Another library's constructor may cause an event before the agent's own has run.
 pub fn start() {
-    if current().is_none() && LIFE.compare_exchange(std::ptr::null_mut(), new_life(), AcqRel, Acquire).is_ok()
+    if current().is_none()
+        && LIFE.compare_exchange(std::ptr::null_mut(), new_life(false), AcqRel, Acquire).is_ok()
     {
+        environment();
         // The agent has a standard library of its own, so this is not the hook of a Rust program.
         #[cfg(not(test))]
         panic::set_hook(Box::new(|panic| *lock(&LAST_PANIC) = panic.to_string().replace('\n', " ")));
@@ -48,7 +75,7 @@ pub fn start() {
 }
 
 pub fn start_afresh() {
-    LIFE.store(new_life(), Release);
+    LIFE.store(new_life(true), Release);
 }
 
 /// The process, if it has recorded anything.
@@ -66,23 +93,30 @@ fn create(life: &Life) -> Option<Process> {
     if settings::get().mode == Mode::Off {
         return None;
     }
-    let identity = omptop_shared::identity::identity(Duration::from_nanos(
-        Reading::now().ns.saturating_sub(life.start.ns),
-    ));
-    let writer = Writer::create(identity, Clock::choose(), life.start);
-    let greeting = match &writer {
-        Ok(_) => Greeting::Recording { pid: life.pid },
-        Err(error) => {
-            let reason = format!("cannot make a segment in /dev/shm: {error}");
-            sys::say(&format!("not recording: {reason}; `omptop doctor` says what to do"));
-            Greeting::NotRecording { pid: life.pid, reason }
-        }
-    };
-    let launcher = Launcher::from_environment();
-    launcher.iter().for_each(|launcher| launcher.greet(greeting.clone()));
+    let Environment { origin, clock } = environment();
+    let origin = if life.is_forked { &origin.of_forked_child() } else { origin };
+    let identity = origin.identity(life.started_unix_ns);
+    let mut greeting = Greeting::new(&identity, None);
+    if !origin.launcher.as_ref().is_some_and(Launcher::is_here) {
+        sweep();
+    }
+    let writer = Writer::create(identity, clock.unwrap_or_else(Clock::best), life.start);
+    if let Err(error) = &writer {
+        let reason = format!("cannot make a segment in /dev/shm: {error}");
+        sys::say(&format!("not recording: {reason}; `omptop doctor` says what to do"));
+        greeting.failure = Some(reason);
+    }
+    if let Some(launcher) = &origin.launcher {
+        launcher.greet(greeting);
+    }
     let writer = writer.ok()?;
     writer.control().want_sampling(settings::get().sample);
-    Some(Process::new(writer, life.start, launcher))
+    Some(Process::new(writer, life.start, origin.launcher.clone()))
+}
+
+/// Bounds the space that ended runs take, even if no omptop command is ever run.
+fn sweep() {
+    retention::sweep(&[], retention::modified_ns);
 }
 
 pub fn announce() {
@@ -96,18 +130,30 @@ pub fn finish() {
     // A child of `vfork` or a raw `clone` runs no fork handler.
     let Some(process) = get().filter(|_| life.pid == std::process::id()) else { return };
     process.writer.finish();
-    let is_kept = match &process.launcher {
-        Some(launcher) if launcher.is_here() => true,
-        Some(Launcher { spool: Some(folder), .. }) => {
-            let spooled = process.writer.spool(folder, &job::host());
-            let (folder, pid) = (folder.display(), life.pid);
-            spooled.inspect_err(|error| sys::say(&format!("cannot save into {folder}: {error}; `omptop {pid}` on this host still shows the profile"))).is_err()
-        }
-        _ => false,
-    };
-    if !is_kept {
+    if process.launcher.is_none() {
+        sweep();
+    } else if spool(process).is_some() {
         let _ = std::fs::remove_file(process.writer.path());
     }
+}
+
+/// Copies the segment to disk if its launcher is dead or on another host, and says where the copy is.
+fn spool(process: &Process) -> Option<PathBuf> {
+    let launcher = process.launcher.as_ref().filter(|launcher| !launcher.is_here())?;
+    let folder = launcher.spool()?;
+    let is_first_orphan = launcher.local_id().is_some() && !folder.exists();
+    let copy = process.writer.spool(folder, &job::host());
+    let (folder, pid) = (folder.display(), std::process::id());
+    match &copy {
+        Ok(_) if is_first_orphan => sys::say(&format!(
+            "process {pid} outlived `omptop run`, so its numbers are in {folder}, which omptop opens like a profile"
+        )),
+        Ok(_) => {}
+        Err(error) => sys::say(&format!(
+            "cannot save into {folder}: {error}; `omptop {pid}` on this host still shows the profile"
+        )),
+    }
+    copy.ok()
 }
 
 /// Runs agent code outside the recorder. A panic in it ends recording, not the program.

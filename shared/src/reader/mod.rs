@@ -16,10 +16,11 @@ use memmap2::MmapRaw;
 use self::catalog::CatalogReader;
 use self::lane::{Instant, LaneReading, Scratch};
 use crate::clock::{Clock, Reading, Scale};
+use crate::control::Timeline;
 use crate::discovery;
-use crate::layout::{Header, Lane, MAGIC, MAX_BYTES, VERSION};
+use crate::layout::{EXITED, Header, LEAVING, Lane, MAGIC, MAX_BYTES, VERSION};
 use crate::memory::{Memory, Record};
-use crate::snapshot::{Identity, Snapshot, State};
+use crate::snapshot::{Identity, Snapshot, State, World};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -41,8 +42,8 @@ pub struct Segment {
     file: File,
     mapping: MmapRaw,
     decoder: Decoder,
-    /// When this reader last saw the writer alive, by the system clock.
-    alive_at_ns: Option<u64>,
+    /// When this reader last saw the writer alive.
+    alive_at: Option<Reading>,
     /// How and at which tick the writer ended, once it has without saying so.
     death: Option<(State, Option<u64>)>,
 }
@@ -59,7 +60,7 @@ impl Segment {
         }
         let mut mapping = MmapRaw::map_raw(&file)?;
         let decoder = Decoder::new(used_part(path, &file, &mut mapping)?)?;
-        Ok(Segment { path: path.to_owned(), file, mapping, decoder, alive_at_ns: None, death: None })
+        Ok(Segment { path: path.to_owned(), file, mapping, decoder, alive_at: None, death: None })
     }
 
     pub fn path(&self) -> &Path {
@@ -73,16 +74,23 @@ impl Segment {
 
     /// Cheaper than a snapshot. Asking often lets a death be seen when it happens.
     pub fn state(&mut self) -> Result<State, ReadError> {
+        let before = Reading::now();
         let alive = self.death.is_none() && discovery::is_locked(&self.file);
-        if self.header()?.exited.load(Acquire) != 0 {
-            return Ok(State::Exited);
+        let (clock, header) = (self.decoder.clock, self.header()?);
+        match header.exited.load(Acquire) {
+            EXITED => return Ok(State::Exited),
+            LEAVING if !alive => {
+                let left_at = calibration(header)[2].ticks(clock);
+                self.death = Some((State::Exited, Some(left_at)));
+            }
+            _ => {}
         }
         let now = Reading::now();
         if alive {
-            self.alive_at_ns = Some(now.ns);
+            self.alive_at = Some(before);
             return Ok(State::Running);
         }
-        let seen = self.alive_at_ns.is_some_and(|alive| now.ns - alive < SEEN_WITHIN_NS);
+        let seen = self.alive_at.is_some_and(|alive| now.ns - alive.ns < SEEN_WITHIN_NS);
         Ok(self
             .death
             .get_or_insert((State::Killed { seen }, seen.then_some(now.ticks(self.decoder.clock))))
@@ -98,7 +106,12 @@ impl Segment {
     pub fn snapshot(&mut self) -> Result<Snapshot, ReadError> {
         let state = self.state()?;
         let memory = used_part(&self.path, &self.file, &mut self.mapping)?;
-        self.decoder.snapshot(memory, state, self.death.and_then(|(_, tick)| tick))
+        let mut snapshot = self.decoder.snapshot(memory, state, self.death.and_then(|(_, tick)| tick))?;
+        if let (State::Killed { .. }, Some(alive)) = (state, self.alive_at) {
+            let alive_unix_ns = self.decoder.unix_ns(header(memory)?, alive.ticks(self.decoder.clock));
+            snapshot.ended_unix_ns = snapshot.ended_unix_ns.max(Some(alive_unix_ns));
+        }
+        Ok(snapshot)
     }
 
     pub fn want_sampling(&self, wanted: bool) -> Result<(), ReadError> {
@@ -148,6 +161,25 @@ fn header(memory: Memory<'_>) -> Result<&Header, ReadError> {
     }
 }
 
+fn calibration(header: &Header) -> [Reading; 3] {
+    let reading =
+        |[cycles, ns]: &[AtomicU64; 2]| Reading { cycles: cycles.load(Relaxed), ns: ns.load(Relaxed) };
+    header.calibration.each_ref().map(reading)
+}
+
+/// Lets MPI's word overrule the environment's.
+fn with_mpi_rank(mut identity: Identity, header: &Header) -> Identity {
+    if let word @ 1.. = header.rank.load(Relaxed) {
+        let (size, rank) = (Some((word >> 32) as u32), word as u32);
+        // A process that no launcher started is a world of its own, or of one that cannot be named.
+        let alone = || format!("{}-{}-{}", identity.host, identity.pid, identity.started_unix_ns);
+        let unnamed = if size == Some(1) { alone() } else { String::new() };
+        let name = identity.world.map_or(unnamed, |world| world.name);
+        (identity.rank, identity.world) = (Some(rank), Some(World { name, size, rank, is_from_mpi: true }));
+    }
+    identity
+}
+
 /// The record that `link` points to, with its offset, which must be at least `from`.
 /// One that the writer added after `memory` was measured ends the chain until the next snapshot.
 fn follow<'a, T: Record>(
@@ -195,10 +227,7 @@ impl Decoder {
     fn new(memory: Memory) -> Result<Decoder, ReadError> {
         let header = header(memory)?;
         let exited = header.exited.load(Acquire) != 0;
-        let [start, early, last] = header
-            .calibration
-            .each_ref()
-            .map(|[cycles, ns]| Reading { cycles: cycles.load(Relaxed), ns: ns.load(Relaxed) });
+        let [start, early, last] = calibration(header);
         let (clock, scale) = match header.uses_cycle_counter.load(Relaxed) {
             0 => (Clock::System, Some(Scale::ONE)),
             _ => (
@@ -208,6 +237,11 @@ impl Decoder {
         };
         let scale = scale.ok_or(ReadError::Damaged("no clock rate"))?;
         Ok(Decoder { clock, scale, catalog: CatalogReader::new(memory)? })
+    }
+
+    fn unix_ns(&self, header: &Header, ticks: u64) -> u64 {
+        let age = ticks.saturating_sub(calibration(header)[0].ticks(self.clock));
+        self.catalog.identity.started_unix_ns.saturating_add(self.scale.ns(age))
     }
 
     fn snapshot(
@@ -250,10 +284,15 @@ impl Decoder {
             .map(|lane| instant.read(lane, &mut budget, &mut scratch))
             .collect::<Result<_, _>>()?;
 
-        let mut identity = self.catalog.identity.clone();
-        identity.rank = header.rank.load(Relaxed).checked_sub(1).map(|rank| rank as u32).or(identity.rank);
+        let ended_at = match (state, timeline) {
+            (State::Running, _) => None,
+            (State::Exited, _) => died_at.or(Some(calibration(header)[2].ticks(self.clock))),
+            (_, Timeline::Running { paused_ticks }) => Some(last_edge().saturating_add(paused_ticks)),
+            (_, Timeline::Paused { at }) => Some(at),
+        };
         Ok(Snapshot {
-            identity,
+            identity: with_mpi_rank(self.catalog.identity.clone(), header),
+            ended_unix_ns: ended_at.map(|ticks| self.unix_ns(header, ticks)),
             state,
             elapsed_ns: self.scale.ns(now.max(last_edge()).saturating_sub(reset_at)),
             paused: timeline.is_paused() && state == State::Running,

@@ -13,12 +13,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use lane::LaneWriter;
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use rustix::process::{Resource, getrlimit};
 
 use crate::clock::{Clock, Reading};
 use crate::discovery;
 use crate::entry::{Entry, Limit};
-use crate::layout::{ALIGNMENT, Control, EntryHead, Header, Lane, MAGIC, MAPPINGS, VERSION, mapping_bytes};
+use crate::layout::{
+    ALIGNMENT, Control, EXITED, EntryHead, Header, LEAVING, Lane, MAGIC, MAPPINGS, VERSION, mapping_bytes,
+};
 use crate::memory::{Memory, Record};
 use crate::reader::{ReadError, Segment};
 use crate::snapshot::{Identity, Snapshot};
@@ -45,7 +48,7 @@ struct Space {
 impl Writer {
     /// `start` is when the process began.
     pub fn create(identity: Identity, clock: Clock, start: Reading) -> io::Result<Writer> {
-        let (memory, path) = file::create(&discovery::name_for(identity.pid))?;
+        let (memory, path) = file::create(&discovery::name_for(&identity))?;
         let header: &Header = memory.at(0).ok_or(io::ErrorKind::StorageFull)?;
         let space = Space {
             used: size_of::<Header>(),
@@ -124,8 +127,8 @@ impl Writer {
         self.allocate().map(|(team, _)| team)
     }
 
-    pub fn set_rank(&self, rank: u32) {
-        self.header.rank.store(u64::from(rank) + 1, Relaxed);
+    pub fn set_rank(&self, rank: u32, world_size: u32) {
+        self.header.rank.store(u64::from(world_size) << 32 | u64::from(rank), Relaxed);
     }
 
     pub fn set_paused(&self, paused: bool) {
@@ -150,7 +153,28 @@ impl Writer {
     pub fn finish(&self) {
         self.stop();
         self.calibrate(2, Reading::now());
-        self.header.exited.store(1, Release);
+        self.header.exited.store(EXITED, Release);
+        self.touch();
+    }
+
+    /// Has the process count as exited now if it is gone before `stay`. It takes no lock and no memory.
+    pub fn leave(&self) {
+        if self.header.exited.load(Acquire) != EXITED {
+            self.calibrate(2, Reading::now());
+            self.header.exited.store(LEAVING, Release);
+            self.touch();
+        }
+    }
+
+    pub fn stay(&self) {
+        let _ = self.header.exited.compare_exchange(LEAVING, 0, Release, Relaxed);
+    }
+
+    /// Dates the file, because the oldest are the first to be removed.
+    fn touch(&self) {
+        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+        let times = Timestamps { last_access: now, last_modification: now };
+        let _ = utimensat(CWD, &self.path, &times, AtFlags::SYMLINK_NOFOLLOW);
     }
 
     /// This process as a reader would see it.
@@ -159,7 +183,7 @@ impl Writer {
     }
 
     /// Copies what is used of the segment into `folder`, where `Segment::open` can read it on any host.
-    pub fn spool(&self, folder: &Path, host: &str) -> io::Result<()> {
+    pub fn spool(&self, folder: &Path, host: &str) -> io::Result<PathBuf> {
         let used = self.header.used_bytes.load(Acquire);
         if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < used) {
             return Err(io::ErrorKind::FileTooLarge.into());
@@ -174,7 +198,8 @@ impl Writer {
         let written = words.iter().try_for_each(|word| copy.write_all(&word.load(Acquire).to_ne_bytes()));
         written
             .and_then(|()| copy.into_inner()?.sync_all())
-            .and_then(|()| fs::rename(&unfinished, folder.join(name)))
+            .and_then(|()| fs::rename(&unfinished, folder.join(&name)))
+            .map(|()| folder.join(&name))
             .inspect_err(|_| {
                 let _ = fs::remove_file(&unfinished);
             })
@@ -224,7 +249,7 @@ impl Writer {
             space.exhausted = space.exhausted || end > wanted || self.grow(wanted).is_err();
             if space.exhausted {
                 // A segment that was removed at exit cannot grow, and has nothing more to count.
-                if self.header.exited.load(Acquire) == 0 {
+                if self.header.exited.load(Acquire) != EXITED {
                     self.reached(Limit::Space);
                 }
                 return None;

@@ -5,7 +5,6 @@ use std::fs;
 use omptop::source::job::Job;
 use omptop_shared::clock::{Clock, Reading};
 use omptop_shared::entry::Entry;
-use omptop_shared::identity::identity;
 use omptop_shared::layout::Cell;
 use omptop_shared::snapshot::{Identity, Node};
 use omptop_shared::writer::Writer;
@@ -39,7 +38,7 @@ fn segment(rank: u32, threads: u32, rows: u32, cells: &mut Vec<&'static Cell>) -
     let identity = Identity {
         rank: Some(rank),
         job: job::process_id(std::process::id()),
-        ..identity(Default::default())
+        ..omptop_shared::identity::Origin::default().identity(0)
     };
     let writer: &Writer = Box::leak(Writer::create(identity, Clock::System, Reading::now()).unwrap().into());
     for index in 1..rows {
@@ -75,5 +74,5 @@ fn node(index: u32) -> Node {
         1 | 4 | 7 => (region, Kind::Parallel, String::new(), Some(source)),
         _ => (index - (within - 1) % 3, Kind::Loop, "static".into(), Some(source)),
     };
-    Node { parent, kind, name, source, site: None, outlined: None }
+    Node { parent, kind, name, source, site: None, outlined: None, is_open_ended: false }
 }

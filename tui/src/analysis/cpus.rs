@@ -41,10 +41,7 @@ impl CpuSet {
 
 impl fmt::Display for CpuSet {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let range = |&(first, last): &(u32, u32)| {
-            if first == last { first.to_string() } else { format!("{first}-{last}") }
-        };
-        out.pad(&self.0.iter().map(range).collect::<Vec<_>>().join(","))
+        out.pad(&crate::text::ranges(&self.0))
     }
 }
 

@@ -124,6 +124,31 @@ impl Summary {
         self.processes.iter().map(|process| process.threads.len()).sum()
     }
 
+    /// As in `pid 4121`, `8 ranks`, `8 ranks + 2 processes` or `3 steps`.
+    pub fn who_ran(&self) -> String {
+        let ranks = self.processes.iter().filter(|process| process.identity.rank.is_some()).count();
+        let steps = self.processes.iter().map(|process| process.steps.count()).max().unwrap_or(0);
+        let steps = (steps > 1).then(|| text::plural(steps as usize, "step"));
+        let at_once = match (&self.processes[..], ranks, self.processes.len() - ranks) {
+            ([only], ..) => (ranks == 1 || steps.is_none()).then(|| text::process(&only.id())),
+            (_, 0, others) => Some(text::plural(others, "process")),
+            (_, _, 0) => Some(text::plural(ranks, "rank")),
+            (_, _, others) => {
+                Some(format!("{} + {}", text::plural(ranks, "rank"), text::plural(others, "process")))
+            }
+        };
+        Vec::from_iter(at_once.into_iter().chain(steps)).join("  ")
+    }
+
+    /// How many processes were killed, and whether that is all of them.
+    pub fn killed(&self) -> (u64, bool) {
+        let killed =
+            self.processes.iter().map(|process| (process.steps.killed(process.state), process.steps.count()));
+        killed.fold((0, true), |(sum, all), (killed, count)| {
+            (killed.saturating_add(sum), all && killed == count)
+        })
+    }
+
     /// `thread 5`, or among several processes `rank 3 thread 5`.
     pub fn thread_name(&self, who: ThreadId) -> String {
         match &self.processes[..] {

@@ -4,13 +4,14 @@ use omptop_shared::snapshot::{Identity, Sampling, State};
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, CpuSet, ProcessId, States};
-use crate::profile::{Phase, Process, RowId, Thread, index_by_number};
+use crate::profile::{Phase, Process, RowId, Steps, Thread, index_by_number};
 
 /// The fields that `profile::Process` has too mean the same.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProcessSummary {
     pub identity: Identity,
     pub state: State,
+    pub steps: Steps,
     pub runtimes: Vec<String>,
     pub elapsed_ns: u64,
     pub age_ns: u64,
@@ -47,6 +48,7 @@ impl ProcessSummary {
         ProcessSummary {
             identity: process.identity.clone(),
             state,
+            steps: process.steps.clone(),
             runtimes: process.runtimes.clone(),
             elapsed_ns,
             age_ns,
@@ -85,9 +87,10 @@ impl ProcessSummary {
     }
 
     /// The thread time at the process's disposal. A worker counts for the whole run, because its CPU was idle
-    /// before the first parallel region too.
+    /// before the first parallel region too. Of several steps, its life already holds those that had it.
     pub(super) fn capacity_ns(&self) -> f64 {
-        self.host_threads().map(|thread| thread.states.sum_ns(|_| true).max(self.elapsed_ns) as f64).sum()
+        let least_ns = if self.steps.count() == 1 { self.elapsed_ns } else { 0 };
+        self.host_threads().map(|thread| thread.states.sum_ns(|_| true).max(least_ns) as f64).sum()
     }
 
     /// How many threads the process has, as a divisor.

@@ -12,7 +12,7 @@ use crate::text::plural;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A process id, standing for its whole job [default: all jobs that were killed]
+    /// A process id, standing for its whole job [default: all jobs that have ended]
     pid: Option<u32>,
 }
 

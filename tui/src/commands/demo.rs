@@ -82,6 +82,6 @@ impl Drop for Simulation {
     fn drop(&mut self) {
         self.program.kill().and_then(|()| self.program.wait()).ok();
         self.job.scan();
-        self.job.remove_ended(0);
+        self.job.remove_ended();
     }
 }

@@ -1,4 +1,4 @@
-//! `omptop list`: your running and killed jobs.
+//! `omptop list`: your running jobs, and those that have ended unsaved.
 
 use anyhow::Result;
 use omptop_shared::snapshot::State;

@@ -11,6 +11,7 @@ mod paths;
 mod relay;
 mod report;
 mod run;
+mod save;
 mod target;
 mod view;
 
@@ -52,17 +53,19 @@ enum Command {
     Run(run::Arguments),
     /// Build a bundled example, run it and watch it
     Demo(demo::Arguments),
-    /// List your running and killed jobs
+    /// List your running jobs, and those that have ended unsaved
     List,
-    /// Print one report of a running, killed or saved job
+    /// Print one report of a running, ended or saved job
     Report(report::Arguments),
+    /// Save a job that `list` shows, or a folder of parts, as a profile
+    Save(save::Arguments),
     /// Show what changed between two profiles
     Diff(diff::Arguments),
     /// Say what can be recorded here, and how to mend what cannot
     Doctor(doctor::Arguments),
     /// Print where the agent or the headers are
     Paths(paths::Arguments),
-    /// Remove what killed jobs have left in shared memory
+    /// Remove what ended jobs have left in shared memory
     Clean(clean::Arguments),
     /// Print a shell's completion script
     Completions(completions::Arguments),
@@ -89,6 +92,7 @@ pub fn main() -> ExitCode {
         Some(Command::Demo(arguments)) => done(demo::run(&arguments)),
         Some(Command::List) => done(list::run()),
         Some(Command::Report(arguments)) => done(report::run(&arguments)),
+        Some(Command::Save(arguments)) => done(save::run(&arguments)),
         Some(Command::Diff(arguments)) => diff::run(&arguments),
         Some(Command::Doctor(arguments)) => doctor::run(&arguments),
         Some(Command::Probe { runtime }) => done(doctor::probe::start(&runtime)),

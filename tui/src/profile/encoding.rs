@@ -1,143 +1,227 @@
-//! The body of a saved profile, format 1: postcard's encoding of the tuples below.
+//! The body of a saved profile: named sections, each in postcard's encoding of the tuples below.
 //!
-//! No struct is encoded as a whole, so that a new field cannot change the format unnoticed.
+//! A reader skips the sections that it does not know, so new data needs a new section and no new format.
+//! No struct is encoded as a whole, so that a new field cannot change a section unnoticed.
 
-use anyhow::{Context, Result, bail, ensure};
-use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
-use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 
-use super::{Cell, Kind, Phase, Place, Process, Profile, Row, RowId, Spot, Thread};
+use anyhow::{Context, Result, ensure};
+use omptop_shared::snapshot::{Counters, Identity, Sampling, State, World};
+
+use super::codec::{Decoder, Encoder, choice};
+use super::{Cell, Kind, Phase, Place, Process, Profile, Row, RowId, Spot, Steps, Thread};
 
 /// These are stored by their position.
 const STATES: [State; 4] =
     [State::Running, State::Exited, State::Killed { seen: true }, State::Killed { seen: false }];
 const SAMPLINGS: [Sampling; 3] = [Sampling::Off, Sampling::Requested, Sampling::On];
 
+struct Section {
+    name: &'static str,
+    is_required: bool,
+    write: fn(&mut Encoder, &Profile) -> Result<()>,
+    read: fn(&mut Decoder, &mut Profile) -> Result<()>,
+}
+
+/// In the order in which they are read. Those after `rows` hold one entry for each process or each row.
+const SECTIONS: &[Section] = &[
+    Section {
+        name: "processes",
+        is_required: true,
+        write: |out, profile| out.list(&profile.processes, write_process),
+        read: |body, profile| body.list(read_process).map(|processes| profile.processes = processes),
+    },
+    Section {
+        name: "rows",
+        is_required: true,
+        write: |out, profile| out.list(&profile.rows, write_row),
+        read: |body, profile| body.list(read_row).map(|rows| profile.rows = rows),
+    },
+    Section {
+        name: "counters",
+        is_required: true,
+        write: |out, profile| profile.rows.iter().try_for_each(|row| write_cells(out, row)),
+        read: |body, profile| profile.rows.iter_mut().try_for_each(|row| read_cells(body, row)),
+    },
+    Section {
+        name: "samples",
+        is_required: false,
+        write: |out, profile| profile.rows.iter().try_for_each(|row| write_spots(out, row)),
+        read: |body, profile| profile.rows.iter_mut().try_for_each(|row| read_spots(body, row)),
+    },
+    Section {
+        name: "worlds",
+        is_required: false,
+        write: |out, profile| profile.processes.iter().try_for_each(|process| write_world(out, process)),
+        read: |body, profile| profile.processes.iter_mut().try_for_each(|process| read_world(body, process)),
+    },
+    Section {
+        name: "steps",
+        is_required: false,
+        write: |out, profile| profile.processes.iter().try_for_each(|process| write_steps(out, process)),
+        read: |body, profile| profile.processes.iter_mut().try_for_each(|process| read_steps(body, process)),
+    },
+    Section {
+        name: "warnings",
+        is_required: false,
+        write: |out, profile| out.put((profile.dropped, &profile.warnings)),
+        read: |body, profile| body.take().map(|read| (profile.dropped, profile.warnings) = read),
+    },
+];
+
 pub(super) fn encode(profile: &Profile, out: &mut Vec<u8>) -> Result<()> {
     let mut out = Encoder(out);
-    out.put((profile.dropped, &profile.warnings))?;
-    out.list(&profile.processes, Encoder::process)?;
-    out.list(&profile.rows, Encoder::row)
+    SECTIONS.iter().try_for_each(|section| out.section(section.name, |out| (section.write)(out, profile)))
 }
 
 pub(super) fn decode(body: &[u8]) -> Result<Profile> {
-    let mut body = Decoder(body);
-    let (dropped, warnings) = body.take()?;
-    let (processes, rows) = (body.list(Decoder::process)?, body.list(Decoder::row)?);
-    ensure!(body.0.is_empty(), "something follows its last row");
-    Ok(Profile { processes, rows, dropped, warnings })
+    let (mut body, mut found) = (Decoder(body), HashMap::new());
+    while !body.0.is_empty() {
+        let (name, content) = body.section()?;
+        ensure!(found.insert(name, content).is_none(), "a section is there twice");
+    }
+    let mut profile = Profile::default();
+    for &Section { name, is_required, read, .. } in SECTIONS {
+        let Some(mut content) = found.remove(name) else {
+            ensure!(!is_required, "it lacks the section `{name}`");
+            continue;
+        };
+        read(&mut content, &mut profile)
+            .and_then(|()| content.end())
+            .with_context(|| format!("in `{name}`"))?;
+    }
+    Ok(profile)
 }
 
-struct Encoder<'a>(&'a mut Vec<u8>);
-
-impl Encoder<'_> {
-    fn put(&mut self, values: impl Serialize) -> Result<()> {
-        *self.0 = postcard::to_extend(&values, std::mem::take(self.0))?;
-        Ok(())
-    }
-
-    fn list<T>(&mut self, items: &[T], item: impl Fn(&mut Self, &T) -> Result<()>) -> Result<()> {
-        self.put(items.len())?;
-        items.iter().try_for_each(|each| item(self, each))
-    }
-
-    fn choice<T: PartialEq>(&mut self, choices: &[T], chosen: T) -> Result<()> {
-        self.put(choices.iter().position(|choice| *choice == chosen).context("the format has no such value")?)
-    }
-
-    fn process(&mut self, process: &Process) -> Result<()> {
-        let Identity { pid, host, program, command, job, batch_job, rank, started_unix_ns } =
-            &process.identity;
-        self.put((pid, host, program, command, job, batch_job, rank, started_unix_ns))?;
-        self.put((&process.runtimes, process.elapsed_ns, process.age_ns, process.paused))?;
-        self.choice(&STATES, process.state)?;
-        self.choice(&SAMPLINGS, process.sampling)?;
-        self.list(&process.threads, |out, thread| {
-            let Thread { number, tid, life_ns, ended, cpus, current, current_for_ns } = thread;
-            let current = current.map(|(row, phase)| (row.0, phase as usize));
-            out.put((number, tid, life_ns, ended, cpus, current, current_for_ns))
-        })
-    }
-
-    fn row(&mut self, row: &Row) -> Result<()> {
-        let Place { kind, name, detail, file, line, discriminator, built_unix_s } = &row.place;
-        self.put((
-            row.id.0,
-            row.parent,
-            *kind as usize,
-            name,
-            detail,
-            file,
-            line,
-            discriminator,
-            built_unix_s,
-        ))?;
-        self.list(&row.cells, |out, Cell { process, thread, counters }| {
-            let Counters { visits, phase_ns, amount, whole_amount } = counters;
-            out.put((process, thread, visits, phase_ns, amount, whole_amount))
-        })?;
-        self.list(&row.spots, |out, (process, Spot { function, file, line, in_runtime, samples })| {
-            out.put((process, function, file, line, in_runtime, samples))
-        })
-    }
+fn write_process(out: &mut Encoder, process: &Process) -> Result<()> {
+    let Identity {
+        pid,
+        host,
+        program,
+        command,
+        job,
+        batch_job,
+        rank,
+        started_unix_ns,
+        world: _,
+        launcher: _,
+    } = &process.identity;
+    out.put((pid, host, program, command, job, batch_job, rank, started_unix_ns))?;
+    out.put((&process.runtimes, process.elapsed_ns, process.age_ns, process.paused))?;
+    out.choice(&STATES, process.state)?;
+    out.choice(&SAMPLINGS, process.sampling)?;
+    out.list(&process.threads, |out, thread| {
+        let Thread { number, tid, life_ns, ended, cpus, current, current_for_ns } = thread;
+        let current = current.map(|(row, phase)| (row.0, phase as usize));
+        out.put((number, tid, life_ns, ended, cpus, current, current_for_ns))
+    })
 }
 
-struct Decoder<'a>(&'a [u8]);
-
-impl<'a> Decoder<'a> {
-    #[inline]
-    fn take<T: Deserialize<'a>>(&mut self) -> Result<T> {
-        let value;
-        (value, self.0) =
-            postcard::take_from_bytes(self.0).ok().context("a value is cut short or impossible")?;
-        Ok(value)
-    }
-
-    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let length: usize = self.take()?;
-        ensure!(length <= self.0.len(), "a list is longer than the file");
-        let mut items = Vec::with_capacity(length.min(1 << 16));
-        for _ in 0..length {
-            items.push(item(self)?);
-        }
-        Ok(items)
-    }
-
-    fn process(&mut self) -> Result<Process> {
-        let (pid, host, program, command, job, batch_job, rank, started_unix_ns) = self.take()?;
-        let identity = Identity { pid, host, program, command, job, batch_job, rank, started_unix_ns };
-        let (runtimes, elapsed_ns, age_ns, paused) = self.take()?;
-        let (state, sampling) = (choice(&STATES, self.take()?)?, choice(&SAMPLINGS, self.take()?)?);
-        let threads = self.list(|body| {
-            let (number, tid, life_ns, ended, cpus, current, current_for_ns) = body.take()?;
-            let current = match current {
-                Some((row, phase)) => Some((RowId(row), choice(&Phase::ALL, phase)?)),
-                None => None,
-            };
-            Ok(Thread { number, tid, life_ns, ended, cpus, current, current_for_ns })
-        })?;
-        Ok(Process { identity, state, runtimes, elapsed_ns, age_ns, paused, sampling, threads })
-    }
-
-    fn row(&mut self) -> Result<Row> {
-        let (id, parent, kind, name, detail, file, line, discriminator, built_unix_s) = self.take()?;
-        let place =
-            Place { kind: choice(Kind::ALL, kind)?, name, detail, file, line, discriminator, built_unix_s };
-        let cells = self.list(|body| {
-            let (process, thread, visits, phase_ns, amount, whole_amount) = body.take()?;
-            Ok(Cell { process, thread, counters: Counters { visits, phase_ns, amount, whole_amount } })
-        })?;
-        let spots = self.list(|body| {
-            let (process, function, file, line, in_runtime, samples) = body.take()?;
-            Ok((process, Spot { function, file, line, in_runtime, samples }))
-        })?;
-        Ok(Row { id: RowId(id), parent, place, cells, spots })
-    }
+pub(super) fn read_process(body: &mut Decoder) -> Result<Process> {
+    let (pid, host, program, command, job, batch_job, rank, started_unix_ns) = body.take()?;
+    let identity = Identity {
+        pid,
+        host,
+        program,
+        command,
+        job,
+        batch_job,
+        rank,
+        started_unix_ns,
+        ..Identity::default()
+    };
+    let (runtimes, elapsed_ns, age_ns, paused) = body.take()?;
+    let (state, sampling) = (choice(&STATES, body.take()?)?, choice(&SAMPLINGS, body.take()?)?);
+    let threads = body.list(|body| {
+        let (number, tid, life_ns, ended, cpus, current, current_for_ns) = body.take()?;
+        let current = match current {
+            Some((row, phase)) => Some((RowId(row), choice(&Phase::ALL, phase)?)),
+            None => None,
+        };
+        Ok(Thread { number, tid, life_ns, ended, cpus, current, current_for_ns })
+    })?;
+    Ok(Process {
+        identity,
+        state,
+        runtimes,
+        elapsed_ns,
+        age_ns,
+        paused,
+        sampling,
+        threads,
+        ..Process::default()
+    })
 }
 
-fn choice<T: Copy>(choices: &[T], position: usize) -> Result<T> {
-    match choices.get(position) {
-        Some(&chosen) => Ok(chosen),
-        None => bail!("it has a kind or state that this omptop does not know; a newer omptop may"),
-    }
+fn write_row(out: &mut Encoder, row: &Row) -> Result<()> {
+    let Place { kind, name, detail, file, line, discriminator, built_unix_s } = &row.place;
+    out.put((row.id.0, row.parent, *kind as usize, name, detail, file, line, discriminator, built_unix_s))
+}
+
+pub(super) fn read_row(body: &mut Decoder) -> Result<Row> {
+    let (id, parent, kind, name, detail, file, line, discriminator, built_unix_s) = body.take()?;
+    let place =
+        Place { kind: choice(Kind::ALL, kind)?, name, detail, file, line, discriminator, built_unix_s };
+    Ok(Row { id: RowId(id), parent, place, cells: Vec::new(), spots: Vec::new() })
+}
+
+fn write_cells(out: &mut Encoder, row: &Row) -> Result<()> {
+    out.list(&row.cells, |out, Cell { process, thread, counters }| {
+        let Counters { visits, phase_ns, amount, whole_amount } = counters;
+        out.put((process, thread, visits, phase_ns, amount, whole_amount))
+    })
+}
+
+pub(super) fn read_cells(body: &mut Decoder, row: &mut Row) -> Result<()> {
+    row.cells = body.list(|body| {
+        let (process, thread, visits, phase_ns, amount, whole_amount) = body.take()?;
+        Ok(Cell { process, thread, counters: Counters { visits, phase_ns, amount, whole_amount } })
+    })?;
+    Ok(())
+}
+
+fn write_spots(out: &mut Encoder, row: &Row) -> Result<()> {
+    out.list(&row.spots, |out, (process, Spot { function, file, line, in_runtime, samples })| {
+        out.put((process, function, file, line, in_runtime, samples))
+    })
+}
+
+pub(super) fn read_spots(body: &mut Decoder, row: &mut Row) -> Result<()> {
+    row.spots = body.list(|body| {
+        let (process, function, file, line, in_runtime, samples) = body.take()?;
+        Ok((process, Spot { function, file, line, in_runtime, samples }))
+    })?;
+    Ok(())
+}
+
+fn write_world(out: &mut Encoder, process: &Process) -> Result<()> {
+    let world = process.identity.world.as_ref();
+    out.put(world.map(|World { name, size, rank, is_from_mpi }| (name, size, rank, is_from_mpi)))
+}
+
+fn read_world(body: &mut Decoder, process: &mut Process) -> Result<()> {
+    let world: Option<_> = body.take()?;
+    process.identity.world =
+        world.map(|(name, size, rank, is_from_mpi)| World { name, size, rank, is_from_mpi });
+    Ok(())
+}
+
+fn write_steps(out: &mut Encoder, process: &Process) -> Result<()> {
+    let Steps { earlier, earlier_killed, other_programs, last_rank_unix_ns, earlier_ranks } = &process.steps;
+    out.put((
+        process.ended_unix_ns,
+        earlier,
+        earlier_killed,
+        other_programs,
+        last_rank_unix_ns,
+        earlier_ranks,
+    ))
+}
+
+fn read_steps(body: &mut Decoder, process: &mut Process) -> Result<()> {
+    let (ended_unix_ns, earlier, earlier_killed, other_programs, last_rank_unix_ns, earlier_ranks) =
+        body.take()?;
+    process.ended_unix_ns = ended_unix_ns;
+    process.steps = Steps { earlier, earlier_killed, other_programs, last_rank_unix_ns, earlier_ranks };
+    Ok(())
 }

@@ -8,11 +8,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use omptop_shared::printable;
 
-use super::{Profile, encoding};
+use super::{Profile, encoding, format_1};
 
 /// The first byte keeps text tools away, and the last shows a change of line ends.
 const MAGIC: [u8; 8] = *b"\x89OMPTOP\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The magic, the version, the body's length and the body's CRC-32, the numbers in little-endian order.
 const HEADER_BYTES: usize = 8 + 4 + 8 + 4;
 
@@ -27,6 +27,12 @@ pub enum Existing {
 /// Whether a save failed only because its name is taken.
 pub fn is_taken(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
+}
+
+/// Whether a file begins like a saved profile.
+pub fn is_profile(path: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == MAGIC
 }
 
 impl Profile {
@@ -48,11 +54,13 @@ impl Profile {
         ensure!(header.len() == HEADER_BYTES, "it is cut short; copy or save it again");
         let version = u32::from_le_bytes(header[8..12].try_into()?);
         let length = u64::from_le_bytes(header[12..20].try_into()?);
-        if version != VERSION {
-            bail!(
-                "it is in format {version} and this omptop reads format {VERSION}; open it with a newer omptop"
-            );
-        }
+        let decode = match version {
+            1 => format_1::decode,
+            VERSION => encoding::decode,
+            _ => bail!(
+                "it is in format {version} and this omptop reads up to {VERSION}; open it with a newer omptop"
+            ),
+        };
         let mut body = Vec::new();
         source.take(length).read_to_end(&mut body)?;
         ensure!(
@@ -61,7 +69,7 @@ impl Profile {
             body.len()
         );
         ensure!(crc32fast::hash(&body).to_le_bytes() == header[20..], "it is damaged: its checksum is wrong");
-        let profile = encoding::decode(&body).context("it is damaged")?;
+        let profile = decode(&body).context("it is damaged")?;
         profile.check().context("it is damaged")?;
         Ok(profile)
     }
@@ -87,7 +95,7 @@ pub(super) fn seal(bytes: &mut [u8]) {
     header[20..].copy_from_slice(&crc32fast::hash(body).to_le_bytes());
 }
 
-fn write_atomically(bytes: &[u8], path: &Path, existing: Existing) -> Result<()> {
+pub fn write_atomically(bytes: &[u8], path: &Path, existing: Existing) -> Result<()> {
     // A rename would put the profile in the place of a device such as /dev/null.
     let replaceable = existing == Existing::Keep || fs::metadata(path).map_or(true, |found| found.is_file());
     ensure!(replaceable, "it is not a plain file");

@@ -1,17 +1,33 @@
 //! What makes a process, a thread or a row the same one across refreshes, ranks and hosts.
 
+use std::cmp::Ordering;
+
 use omptop_shared::snapshot::Identity;
 use serde::{Deserialize, Serialize};
 
 use super::{Cell, Kind, Place, Process, RowId};
 
-/// Its order is the order of a job's processes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessId {
     pub rank: Option<u32>,
     pub host: String,
     pub started_unix_ns: u64,
     pub pid: u32,
+}
+
+/// The order of a job's processes: the ranks, and then the others.
+impl Ord for ProcessId {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let [one, other] =
+            [self, other].map(|id| (id.rank.is_none(), id.rank, &id.host, id.started_unix_ns, id.pid));
+        one.cmp(&other)
+    }
+}
+
+impl PartialOrd for ProcessId {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl From<&Identity> for ProcessId {

@@ -3,20 +3,26 @@
 #[cfg(test)]
 pub(crate) mod arbitrary;
 mod check;
+mod codec;
 mod encoding;
 pub mod file;
+mod format_1;
 pub mod function_names;
 pub mod generated;
 mod identity;
 mod merge;
+mod steps;
 #[cfg(test)]
 mod tests;
+mod window;
+mod worlds;
 
 use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
 pub use omptop_shared::{Kind, Phase};
 use serde::{Deserialize, Serialize};
 
 pub use self::identity::{ProcessId, ThreadId, index_by_number};
+pub use self::steps::Steps;
 
 /// No row lies further below the root.
 pub const MAX_DEPTH: usize = 1000;
@@ -32,10 +38,14 @@ pub struct Profile {
     pub warnings: Vec<String>,
 }
 
+/// One process, or several that ran one after another. Then the identity is the first's and the state the last's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Process {
     pub identity: Identity,
     pub state: State,
+    pub steps: Steps,
+    /// From when on another process can take its place.
+    pub ended_unix_ns: Option<u64>,
     pub runtimes: Vec<String>,
     /// The time that the numbers cover: the whole run, or the window.
     pub elapsed_ns: u64,
@@ -141,7 +151,7 @@ pub struct Cell {
 }
 
 /// The samples that fell on one source line.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Spot {
     pub function: String,
     pub file: Option<String>,

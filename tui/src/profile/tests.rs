@@ -55,7 +55,7 @@ fn a_file_that_is_no_whole_profile_is_refused_with_the_reason() {
         assert!(refusal(&bytes[..length]).contains("cut short"), "{length}");
     }
     let changed = |at: usize, byte| refusal(&[&bytes[..at], &[byte], &bytes[at + 1..]].concat());
-    assert!(changed(8, 2).contains("format 2"));
+    assert!(changed(8, 3).contains("format 3"));
     assert!(changed(19, 0x7f).contains("cut short"));
     assert!(changed(60, !bytes[60]).contains("checksum"));
 }

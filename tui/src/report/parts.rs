@@ -18,24 +18,20 @@ pub(super) fn heading(summary: &Summary) -> String {
     let processes = &summary.processes;
     let Some(first) = processes.first() else { return "No process recorded anything.".to_owned() };
     let mut words = vec![printable(&first.identity.program).into_owned()];
-    words.push(match processes.len() {
-        1 => text::process(&first.id()),
-        count if processes.iter().all(|process| process.identity.rank.is_some()) => plural(count, "rank"),
-        count => plural(count, "process"),
-    });
+    words.push(summary.who_ran());
     words.push(plural(summary.thread_count(), "thread"));
     let runtimes: BTreeSet<_> = processes.iter().flat_map(|process| &process.runtimes).collect();
     words.extend(runtimes.into_iter().map(|runtime| printable(runtime).into_owned()));
     let elapsed = text::duration(processes.iter().map(|process| process.elapsed_ns).max().unwrap_or(0));
-    let killed = processes.iter().filter(|process| matches!(process.state, State::Killed { .. })).count();
-    words.push(match killed {
+    let (killed, are_all_killed) = summary.killed();
+    words.push(match () {
         _ if processes.iter().any(|process| process.state == State::Running) => {
             format!("running for {elapsed}")
         }
-        _ if killed == processes.len() => format!("killed after {elapsed}"),
+        _ if are_all_killed => format!("killed after {elapsed}"),
         _ => format!("exited after {elapsed}"),
     });
-    if (1..processes.len()).contains(&killed) {
+    if killed > 0 && !are_all_killed {
         words.push(format!("{killed} killed"));
     }
     words.join("  ")

@@ -1,11 +1,12 @@
 //! This user's jobs on this host.
 
 use std::collections::BTreeMap;
-use std::iter;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
+use omptop_shared::handshake::Launcher;
+use omptop_shared::identity::ancestors;
 use omptop_shared::job::{process_id, stat_field};
 use omptop_shared::reader::{ReadError, Segment};
 use omptop_shared::snapshot::{Identity, State};
@@ -65,7 +66,13 @@ impl Listing {
         };
         // A dead process's id may belong to another by now.
         let holds = |job: &&Listed| pids(job).contains(&pid) && (job.state == State::Running || !alive);
-        if let Some(job) = self.jobs.iter().find(holds).or_else(|| self.jobs.iter().find(launched)) {
+        let was_launched = |job: &&Listed| !alive && launcher_pid(&job.identity) == Some(pid);
+        if let Some(job) = self
+            .jobs
+            .iter()
+            .find(holds)
+            .or_else(|| self.jobs.iter().find(|job| launched(job) || was_launched(job)))
+        {
             return Ok(job);
         }
         if let Some((path, error)) = self.unreadable.iter().find(|(path, _)| pid_of(path) == Some(pid)) {
@@ -89,16 +96,15 @@ pub fn only_job<T>(jobs: &[T], state: impl Fn(&T) -> State) -> Option<&T> {
 
 /// Between two programs of a script no process is recorded, but `omptop run` is still there.
 pub fn launcher_is_alive(identity: &Identity) -> bool {
-    let pid = identity.job.rsplit('-').nth(1).and_then(|pid| pid.parse().ok());
-    pid.is_some_and(|pid| pid != identity.pid && process_id(pid) == identity.job && is_alive(pid))
+    identity.launcher.as_ref().is_some_and(Launcher::is_here)
+}
+
+fn launcher_pid(identity: &Identity) -> Option<u32> {
+    identity.launcher.as_ref()?.local_id()?.split('-').next()?.parse().ok()
 }
 
 /// A dying process lets go of its memory, and so of its segment, before it becomes a zombie.
 fn is_alive(pid: u32) -> bool {
     const VIRTUAL_SIZE: usize = 20;
     stat_field(pid, VIRTUAL_SIZE).is_some_and(|bytes| bytes != "0")
-}
-
-fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
-    iter::successors(Some(pid), |&pid| stat_field(pid, 1)?.parse().ok().filter(|&parent| parent > 1))
 }

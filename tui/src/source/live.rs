@@ -2,13 +2,11 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use omptop_shared::snapshot::Snapshot;
 
-use super::job::Job;
+use super::job::{Job, Moment};
 use super::listing::launcher_is_alive;
 use super::naming::Namer;
 use super::saving;
@@ -25,8 +23,8 @@ pub struct Live {
     job: Job,
     namer: Namer,
     /// The first is where the recent window starts, once it is old enough.
-    history: VecDeque<(Instant, Vec<Arc<Snapshot>>)>,
-    mark: Vec<Arc<Snapshot>>,
+    history: VecDeque<(Instant, Moment)>,
+    mark: Moment,
     /// Of the last reading, for the window last asked for.
     window: Window,
     profile: Profile,
@@ -39,7 +37,7 @@ impl Live {
     }
 
     pub fn whole(&mut self) -> Profile {
-        self.job.profile(&mut self.namer, &[], None)
+        self.job.profile(&mut self.namer, &Moment::default(), None)
     }
 
     pub fn processes(&self) -> usize {
@@ -48,8 +46,8 @@ impl Live {
 
     fn build_profile(&mut self, patience: Duration) {
         let start = match self.window {
-            Window::Whole => &[][..],
-            Window::Recent if self.history.len() < 2 => &[],
+            Window::Whole => &Moment::default(),
+            Window::Recent if self.history.len() < 2 => &Moment::default(),
             Window::Recent => &self.history[0].1,
             Window::SinceMark => &self.mark,
         };
@@ -61,18 +59,18 @@ impl Live {
 impl Feed for Live {
     fn read(&mut self) -> Result<Status> {
         let expects_more = self.job.snapshots().take(1).any(|first| launcher_is_alive(&first.identity));
-        self.job.refresh();
-        self.job.scan();
+        self.job.update(&mut self.namer);
 
         let now = Instant::now();
-        if self.job.is_running() && self.history.back().is_none_or(|last| now - last.0 >= CLOSEST_READINGS) {
-            self.history.push_back((now, self.job.snapshots().cloned().collect()));
+        let goes_on = expects_more || self.job.is_running();
+        if goes_on && self.history.back().is_none_or(|last| now - last.0 >= CLOSEST_READINGS) {
+            self.history.push_back((now, self.job.moment()));
             while self.history.get(1).is_some_and(|next| now - next.0 >= Window::RECENT) {
                 self.history.pop_front();
             }
         }
         self.build_profile(PATIENCE);
-        let live = expects_more || self.job.is_running() || self.profile.processes.is_empty();
+        let live = goes_on || self.profile.processes.is_empty();
         Ok(Status { live, loading_names: self.namer.is_loading(), stale_hosts: Vec::new() })
     }
 
@@ -85,14 +83,16 @@ impl Feed for Live {
     }
 
     fn mark(&mut self) {
-        self.mark = self.job.snapshots().cloned().collect();
+        self.mark = self.job.moment();
         if self.window == Window::SinceMark {
             self.build_profile(Duration::ZERO);
         }
     }
 
     fn save(&mut self) -> Result<PathBuf> {
-        saving::save_here(&self.whole())
+        let mut profile = self.whole();
+        profile.conclude();
+        saving::save_here(&profile)
     }
 
     fn set_sampling(&mut self, on: bool) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Where profiles come from: segments on this host, saved files, and relays on other hosts.
 
 pub mod cluster;
+pub mod collected;
 pub mod job;
 pub mod listing;
 pub mod live;
@@ -11,3 +12,4 @@ mod saved;
 pub mod saving;
 pub mod sweep;
 pub mod target;
+mod unrecorded;

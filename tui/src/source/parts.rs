@@ -3,16 +3,15 @@
 //! Each writer has files of its own, and whoever renames the complete folder merges it. So this needs no
 //! lock, which many parallel file systems lack.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use omptop_shared::handshake::Greeting;
 
-use super::job::Job;
-use super::naming::Namer;
 use super::saving::folder_of;
+use super::unrecorded;
 use crate::profile::Profile;
 use crate::profile::file::Existing;
 
@@ -81,28 +80,22 @@ impl Parts {
         paths.iter().filter(|path| !is_empty(path)).map(|path| Profile::load(path)).collect()
     }
 
-    /// All parts and spooled segments, and `profiles`, as one.
-    pub fn merged(&self, namer: &mut Namer, mut profiles: Vec<Profile>) -> Result<Profile> {
+    /// `profiles` and all parts as one. `greetings` are added to those that the folder holds.
+    pub fn merged(&self, mut profiles: Vec<Profile>, greetings: &[Greeting]) -> Result<Profile> {
         let unfinished = self.files(UNFINISHED);
+        // A rank whose launcher was killed can have both an early part and later numbers, which come first.
         profiles.extend(self.saved()?);
-        // A rank whose launcher was killed can have both an early part and its last segment.
-        let spooled = Job::spooled(&self.folder).whole(namer);
-        profiles.insert(if spooled.processes.is_empty() { profiles.len() } else { 0 }, spooled);
+        profiles.sort_by_key(|profile| profile.processes.is_empty());
         let mut profile = Profile::merge(profiles);
+        let greetings = Greeting::left_in(&self.folder).into_iter().chain(greetings.iter().cloned());
+        profile.warnings.extend(unrecorded::warnings(greetings));
         if !unfinished.is_empty() {
             profile.warnings.push(format!(
                 "{} of the ranks had not finished, so their numbers may be missing or old.",
                 unfinished.len()
             ));
         }
-        let ranks: BTreeSet<u32> =
-            profile.processes.iter().filter_map(|process| process.identity.rank).collect();
-        if let Some((missing, _)) = (0..).zip(ranks).find(|(expected, rank)| expected != rank) {
-            profile.warnings.push(format!(
-                "Not all ranks were recorded: the first that is missing is rank {missing}. \
-                 `mpirun omptop run -- PROGRAM` reaches every rank, even one that is killed on another host."
-            ));
-        }
+        profile.conclude();
         Ok(profile)
     }
 
@@ -124,7 +117,7 @@ pub fn newest_beside(path: &Path) -> Option<PathBuf> {
         .max_by_key(|folder| fs::metadata(folder).and_then(|at| at.modified()).ok())
 }
 
-fn with_extension(folder: &Path, extension: &str) -> impl Iterator<Item = PathBuf> {
+pub(super) fn with_extension(folder: &Path, extension: &str) -> impl Iterator<Item = PathBuf> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     paths.filter(move |path| path.extension() == Some(extension.as_ref()))
 }

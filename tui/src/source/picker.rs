@@ -1,12 +1,19 @@
 //! The jobs on this host, for the user to choose from.
 
-use anyhow::Result;
-use omptop_shared::reader::Segment;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+use anyhow::Result;
+use omptop_shared::discovery::name_of;
+use omptop_shared::reader::Segment;
+use omptop_shared::snapshot::Snapshot;
+
+use super::collected::{self, Collected};
 use super::job::Job;
 use super::listing::{Listed, Listing};
 use super::live::Live;
 use crate::feed::{Feed, JobInfo, Jobs};
+use crate::profile::{Process, Profile, Thread};
 
 pub struct LocalJobs;
 
@@ -21,16 +28,34 @@ impl Jobs for LocalJobs {
 }
 
 pub fn describe(job: &Listed) -> JobInfo {
-    let mut described = JobInfo {
+    let mut collected = BTreeMap::<PathBuf, Collected>::new();
+    let mut outline = Profile::default();
+    for path in &job.segments {
+        let Ok(snapshot) = Segment::open(path).and_then(|mut segment| segment.snapshot()) else { continue };
+        if let Some(file) = snapshot.identity.launcher.as_ref().and_then(collected::path_of) {
+            let steps = collected.entry(file.clone()).or_insert_with(|| Collected::read(&file));
+            if steps.last_added.contains(name_of(path)) {
+                continue;
+            }
+        }
+        outline.processes.push(without_numbers(snapshot));
+    }
+    outline.processes.extend(collected.values().flat_map(|steps| steps.profile.processes.clone()));
+    outline.join_steps();
+    let processes = || outline.processes.iter();
+    JobInfo {
         pid: job.identity.pid,
         command: job.identity.command.clone(),
-        processes: job.segments.len(),
+        processes: processes().map(|process| process.steps.count() as usize).sum(),
+        threads: processes().map(|process| process.threads.len()).sum(),
+        age_ns: processes().map(|process| process.age_ns).max().unwrap_or(0),
         state: job.state,
-        ..JobInfo::default()
-    };
-    for snapshot in job.segments.iter().filter_map(|path| Segment::open(path).ok()?.snapshot().ok()) {
-        described.threads += snapshot.threads.len();
-        described.age_ns = described.age_ns.max(snapshot.elapsed_ns);
     }
-    described
+}
+
+fn without_numbers(snapshot: Snapshot) -> Process {
+    let Snapshot { identity, elapsed_ns: age_ns, ended_unix_ns, threads, .. } = snapshot;
+    let threads =
+        threads.iter().map(|thread| Thread { number: thread.number, ..Thread::default() }).collect();
+    Process { identity, age_ns, ended_unix_ns, threads, ..Process::default() }
 }

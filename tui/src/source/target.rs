@@ -40,7 +40,8 @@ impl Target {
             }
         }
         if path.is_dir() {
-            let profile = Parts::at(path).merged(&mut Namer::default(), Vec::new())?;
+            let profile =
+                Parts::at(path).merged(vec![Job::left_in(path).whole(&mut Namer::default())], &[])?;
             if profile.processes.is_empty() {
                 bail!("{} is a folder that holds no part of a profile", path.display());
             }
@@ -53,7 +54,9 @@ impl Target {
                 folder.display()
             );
         }
-        Profile::load(path).map(Target::Saved)
+        let mut profile = Profile::load(path)?;
+        profile.join_steps();
+        Ok(Target::Saved(profile))
     }
 
     fn only_job() -> Result<Target> {
@@ -72,7 +75,8 @@ impl Target {
             Target::Saved(profile) => Ok(profile),
             Target::Cluster(mut cluster) => cluster.whole(),
             Target::Job(mut job) => {
-                let profile = job.whole(&mut Namer::default());
+                let mut profile = job.whole(&mut Namer::default());
+                profile.conclude();
                 if profile.processes.is_empty() {
                     bail!("{}", profile.warnings.first().map_or("the job has just ended", |warning| warning));
                 }

@@ -123,8 +123,9 @@ fn after_success(call: &Wrapped, mpi: Mpi, function: &Function) -> Option<u64> {
 fn note_rank(mpi: Mpi) -> Option<()> {
     let (world, process) = (mpi.world()?, process::get()?);
     // Under a launcher that its library does not know, each process is rank 0 of a world of its own.
-    if mpi.size(world)? > 1 || process::guarded(omptop_shared::job::rank)?.is_none() {
-        process.writer.set_rank(mpi.rank(world)? as u32);
+    let size = mpi.size(world)?;
+    if size > 1 || process::launched_as().is_none_or(|world| world.rank == 0 && world.size == Some(1)) {
+        process.writer.set_rank(mpi.rank(world)? as u32, size as u32);
     }
     Some(())
 }

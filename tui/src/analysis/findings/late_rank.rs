@@ -24,9 +24,11 @@ fn late_rank(summary: &Summary) -> Option<Finding> {
     };
     let ranks: Vec<_> = (0..).zip(&summary.processes).filter_map(rank).collect();
     let mean = |time: fn(&Rank) -> f64| ranks.iter().map(time).sum::<f64>() / ranks.len() as f64;
-    let late = ranks.iter().max_by(|one, other| one.outside_ns.total_cmp(&other.outside_ns))?;
-    let (longer_ns, in_mpi_ns) =
-        (late.outside_ns - mean(|rank| rank.outside_ns), mean(|rank| rank.in_mpi_ns));
+    let (outside_ns, in_mpi_ns) = (mean(|rank| rank.outside_ns), mean(|rank| rank.in_mpi_ns));
+    // A rank that merely started earlier, ended later or ran more steps kept nobody waiting.
+    let gain_ns = |rank: &Rank| (rank.outside_ns - outside_ns).min(in_mpi_ns - rank.in_mpi_ns);
+    let late = ranks.iter().max_by(|one, other| gain_ns(one).total_cmp(&gain_ns(other)))?;
+    let longer_ns = late.outside_ns - outside_ns;
     let row = narrow_down(summary, 0, |row| {
         let busy = row.ranks(Metric::Busy);
         if busy.slowest == Some(late.process) { busy.max_ns.saturating_sub(busy.mean_ns) } else { 0 }
@@ -36,8 +38,7 @@ fn late_rank(summary: &Summary) -> Option<Finding> {
     Some(Finding {
         rule: "late_rank",
         row,
-        // A rank that merely started earlier or ended later kept nobody waiting.
-        gain_ns: longer_ns.min(in_mpi_ns - late.in_mpi_ns) as u64,
+        gain_ns: gain_ns(late) as u64,
         evidence: format!(
             "{who} works {longer} longer than the mean rank, which is in MPI for {}",
             duration(in_mpi_ns as u64)

@@ -43,7 +43,7 @@ pub struct Settings {
     mode: Option<Mode>,
     /// Write the event log to this file instead of standard error
     #[arg(long, value_name = "PATH")]
-    log: Option<PathBuf>,
+    pub log: Option<PathBuf>,
 }
 
 impl Settings {

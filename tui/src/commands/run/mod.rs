@@ -3,6 +3,7 @@
 mod deputy;
 mod environment;
 mod forwarding;
+mod inputs;
 mod output;
 mod recording;
 mod signals;
@@ -20,7 +21,7 @@ use omptop_shared::job::JOB_VARIABLE;
 use self::deputy::Deputy;
 use self::environment::Settings;
 pub use self::environment::preload;
-use self::output::Output;
+pub use self::output::{Output, say_saved};
 use self::recording::Recording;
 use self::signals::Signals;
 use self::watch::{Handshake, Watch};
@@ -47,7 +48,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let output = Output::new(arguments.output, arguments.force)?;
+    if let Some(log) = &arguments.settings.log {
+        inputs::protect(log, "--log", &arguments.command)?;
+        arguments.output.iter().try_for_each(|output| inputs::keep_apart(output, log))?;
+    }
+    let output = Output::new(arguments.output, arguments.force, &arguments.command)?;
     if let Some(launcher) = deputy::launcher() {
         deputy::stand_by(output, launcher, !arguments.quiet);
         return Ok(ExitCode::SUCCESS);

@@ -1,15 +1,20 @@
 //! Where a run's profile goes. A folder that is full or read-only costs it only its place.
 
+use std::ffi::OsString;
 use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{Access, access};
 
+use super::inputs;
 use crate::commands::say;
 use crate::embedded::{caches, private_folder};
 use crate::profile::Profile;
-use crate::profile::file::Existing;
+use crate::profile::file::{Existing, is_profile};
 use crate::source::parts::Parts;
 use crate::source::saving::{self, folder_of};
 
@@ -17,28 +22,24 @@ pub struct Output {
     wanted: Option<PathBuf>,
     /// A file that is ours to replace: one that the user gave up, or an earlier save of this run.
     replaceable: Option<PathBuf>,
+    /// When the file that the user gave up was last changed. One that the run has written is not given up.
+    given_up: Option<SystemTime>,
 }
 
 impl Output {
-    /// Refuses before the program has run for a week.
-    pub fn new(wanted: Option<PathBuf>, force: bool) -> Result<Output> {
+    /// Checks the path before `command` is launched, so that a bad one does not waste the run.
+    pub fn new(wanted: Option<PathBuf>, force: bool, command: &[OsString]) -> Result<Output> {
         if let Some(path) = &wanted {
+            check(path)?;
+            inputs::protect(path, "--output", command)?;
             let name = path.display();
-            ensure!(
-                folder_of(path).is_dir(),
-                "cannot save to {name}: there is no folder {}",
-                folder_of(path).display()
-            );
-            ensure!(
-                fs::metadata(path).map_or(true, |found| found.is_file()),
-                "cannot save to {name}: it is not a file"
-            );
             ensure!(
                 force || !path.exists(),
                 "{name} exists; name another file, or add --force to replace it"
             );
         }
-        Ok(Output { replaceable: wanted.clone().filter(|_| force), wanted })
+        let given_up = wanted.as_deref().and_then(modified);
+        Ok(Output { replaceable: wanted.clone().filter(|_| force), wanted, given_up })
     }
 
     /// Where the job's parts may go, best first. All ranks come to the same list.
@@ -50,7 +51,11 @@ impl Output {
 
     pub fn save(&mut self, profile: &Profile) -> Result<PathBuf> {
         let wanted = self.wanted.clone().unwrap_or_else(|| saving::default_name(profile));
-        let saved = match &self.replaceable {
+        let saved = match self
+            .replaceable
+            .as_ref()
+            .filter(|path| modified(path) == self.given_up || is_profile(path))
+        {
             Some(path) => profile.save(path, Existing::Replace).map(|()| path.clone()),
             None => saving::save_new(profile, &wanted),
         };
@@ -61,6 +66,29 @@ impl Output {
         self.replaceable = Some(path.clone());
         Ok(path)
     }
+}
+
+pub fn say_saved(path: &Path) -> Result<()> {
+    say(format!("the profile is saved; open it with: omptop {}", shlex::try_quote(&path.to_string_lossy())?));
+    Ok(())
+}
+
+fn check(path: &Path) -> Result<()> {
+    let (name, folder) = (path.display(), folder_of(path));
+    // A path's file name leaves out a final slash or dot.
+    let ends_in_a_name =
+        path.file_name().is_some_and(|last| path.as_os_str().as_bytes().ends_with(last.as_bytes()));
+    ensure!(ends_in_a_name, "cannot save to {name}: that names a folder; add the name of a file");
+    ensure!(folder.is_dir(), "cannot save to {name}: there is no folder {}", folder.display());
+    match fs::metadata(path) {
+        Ok(found) => ensure!(found.is_file(), "cannot save to {name}: it is not a file"),
+        Err(error) => ensure!(error.kind() != ErrorKind::InvalidFilename, "cannot save to {name}: {error}"),
+    }
+    Ok(())
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|file| file.modified()).ok()
 }
 
 /// Saves under the same name in the first refuge that has room.

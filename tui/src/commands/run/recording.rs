@@ -4,8 +4,8 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
-use std::{env, process, thread};
+use std::time::{Duration, Instant};
+use std::{env, mem, process, thread};
 
 use anyhow::Result;
 use omptop_shared::clock::Reading;
@@ -13,16 +13,17 @@ use omptop_shared::handshake::Greeting;
 use omptop_shared::job;
 use omptop_shared::snapshot::State;
 
-use super::output::{Output, strayed_parts};
+use super::output::{Output, say_saved, strayed_parts};
 use crate::commands::say;
 use crate::profile::Profile;
 use crate::report::closing;
+use crate::source::collected;
 use crate::source::job::Job;
 use crate::source::naming::Namer;
 use crate::source::parts::Parts;
+use crate::text::plural;
 
-/// A script may run thousands of programs. The numbers of all but these last few live only in memory.
-const ENDED_SEGMENTS_KEPT: usize = 256;
+const TIME_TO_DIE: Duration = Duration::from_millis(250);
 const NOTHING_RECORDED: &str = "nothing was recorded: no OpenMP construct, MPI call or region ran; `omptop doctor PROGRAM` looks for causes";
 
 pub struct Recording {
@@ -34,6 +35,11 @@ pub struct Recording {
     output: Output,
     parts: Parts,
     rank: Option<Rank>,
+    /// Where the steps that have ended are added up.
+    steps_file: PathBuf,
+    has_failed_to_write_steps: bool,
+    has_saved_early: bool,
+    greetings: Vec<Greeting>,
 }
 
 struct Rank {
@@ -65,10 +71,20 @@ impl Recording {
             .places_for_parts(&job_name)
             .find(accepts)
             .unwrap_or_else(|| Parts::of_job(&job_name, &env::temp_dir()));
-        let name = job_name.clone();
-        let job =
-            Job::new(move |identity| identity.job == name && (number.is_none() || identity.rank == number));
-        Recording { job, job_name, expects_events: true, namer: Namer::default(), output, parts, rank }
+        let id = job::process_id(launcher);
+        Recording {
+            steps_file: collected::path_in(&parts.folder, &id),
+            job: Job::new(move |identity| identity.launcher.as_ref().is_some_and(|own| own.id == id)),
+            job_name,
+            expects_events: true,
+            namer: Namer::default(),
+            output,
+            parts,
+            rank,
+            has_failed_to_write_steps: false,
+            has_saved_early: false,
+            greetings: Vec::new(),
+        }
     }
 
     pub fn spool(&self) -> PathBuf {
@@ -80,16 +96,33 @@ impl Recording {
     }
 
     pub fn hear(&mut self, greeting: Option<Greeting>) {
-        self.expects_events &= !matches!(greeting, Some(Greeting::NotRecording { .. }));
+        self.greetings.extend(greeting);
     }
 
-    /// Takes in new processes and their binaries, and says whether there were any.
+    /// Takes in new processes, adds up those that have ended, and says whether there were new ones.
     pub fn scan(&mut self) -> bool {
-        self.job.refresh();
-        let found = self.job.scan();
-        self.job.snapshots().for_each(|snapshot| self.namer.hold_binaries(snapshot));
-        self.job.remove_ended(ENDED_SEGMENTS_KEPT);
+        let (found, collected) = self.job.collect(&mut self.namer, &self.steps_file);
+        self.hold_binaries();
+        match collected {
+            // An early part must not hold a step apart that the file has added up.
+            Ok(true) if self.has_saved_early => self.save_so_far(),
+            Err(error) if !mem::replace(&mut self.has_failed_to_write_steps, true) => say(format!(
+                "cannot write {}: {error:#}; the saved profile will have all steps, but a live view only the last",
+                self.steps_file.display()
+            )),
+            _ => {}
+        }
         found
+    }
+
+    /// Reads the running processes, which may have loaded more libraries.
+    pub fn refresh(&mut self) {
+        self.job.refresh();
+        self.hold_binaries();
+    }
+
+    fn hold_binaries(&mut self) {
+        self.job.snapshots().for_each(|snapshot| self.namer.hold_binaries(snapshot));
     }
 
     /// For a program that has been told to end and takes its time. The segments stay, should this fail.
@@ -98,12 +131,16 @@ impl Recording {
         if own.processes.is_empty() {
             return;
         }
+        self.has_saved_early = true;
         match &self.rank {
             Some(rank) => drop(self.parts.save_so_far(&rank.writer, &own)),
-            None => {
-                drop(self.parts.merged(&mut self.namer, vec![own]).and_then(|all| self.output.save(&all)))
-            }
+            None => drop(self.merged(vec![own]).and_then(|all| self.output.save(&all))),
         }
+    }
+
+    fn merged(&mut self, mut profiles: Vec<Profile>) -> Result<Profile> {
+        profiles.insert(0, Job::spooled(&self.parts.folder).whole(&mut self.namer));
+        self.parts.merged(profiles, &self.greetings)
     }
 
     /// Finishes for a launcher that has just been killed, most likely with its program.
@@ -111,11 +148,7 @@ impl Recording {
         if self.rank.as_ref().is_some_and(|rank| !self.parts.awaits(&rank.writer)) {
             return;
         }
-        self.job.scan();
-        while self.job.is_running() {
-            thread::sleep(Duration::from_millis(20));
-            self.job.notice_ends();
-        }
+        self.wait_for_ends(None);
         let (now, snapshots) = (Reading::now(), self.job.snapshots());
         let unseen = snapshots.filter(|snapshot| snapshot.state == State::Killed { seen: false });
         for pid in Vec::from_iter(unseen.map(|snapshot| snapshot.identity.pid)) {
@@ -125,7 +158,19 @@ impl Recording {
         self.finish(summarise);
     }
 
+    fn wait_for_ends(&mut self, deadline: Option<Instant>) {
+        self.job.scan();
+        self.job.notice_ends();
+        while self.job.is_running() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            thread::sleep(Duration::from_millis(20));
+            self.job.notice_ends();
+        }
+    }
+
     pub fn finish(mut self, summarise: bool) {
+        // `mpirun` may end before the ranks that it has killed are quite gone.
+        self.wait_for_ends(Some(Instant::now() + TIME_TO_DIE));
+        let spool = self.spool();
         if let Err(error) = self.save(summarise) {
             say(format!("{error:#}"));
             if self.parts.folder.exists() {
@@ -141,13 +186,24 @@ impl Recording {
                 ));
             }
         }
+        let running =
+            Vec::from_iter(self.job.snapshots().filter(|snapshot| snapshot.state == State::Running));
+        if let Some(first) = running.first() {
+            say(format!(
+                "the command has left {} running, such as pid {}. The profile has the numbers so far; the final \
+                 ones will be in {}, which omptop opens like a profile",
+                plural(running.len(), "process"),
+                first.identity.pid,
+                spool.display()
+            ));
+        }
     }
 
     fn save(&mut self, summarise: bool) -> Result<()> {
         let own = Some(self.job.whole(&mut self.namer)).filter(|own| !own.processes.is_empty());
         let Some(rank) = &self.rank else { return self.merge(Vec::from_iter(own), summarise) };
         self.leave_part(rank, own)?;
-        self.job.remove_ended(0);
+        self.job.remove_ended();
         if let Some(claimed) = self.parts.claim(rank.count) {
             self.parts = claimed;
             return self.merge(Vec::new(), summarise);
@@ -177,18 +233,17 @@ impl Recording {
         for parts in &strayed {
             profiles.extend(parts.saved()?);
         }
-        let profile = self.parts.merged(&mut self.namer, profiles)?;
+        let profile = self.merged(profiles)?;
         if !profile.processes.is_empty() {
             let path = self.output.save(&profile)?;
-            self.job.remove_ended(0);
+            self.job.remove_ended();
             if summarise {
                 // Standard error may be closed, or a pipe that nobody reads any more.
                 io::stderr().write_all(closing::text(&profile).as_bytes()).ok();
             }
-            say(format!(
-                "the profile is saved; open it with: omptop {}",
-                shlex::try_quote(&path.to_string_lossy())?
-            ));
+            say_saved(&path)?;
+        } else if !profile.warnings.is_empty() {
+            profile.warnings.iter().for_each(say);
         } else if self.expects_events && summarise {
             say(NOTHING_RECORDED);
         }

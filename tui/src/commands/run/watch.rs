@@ -1,14 +1,16 @@
 //! Starts the program and stays with it until it ends.
 
+use std::ops::RangeInclusive;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus};
-use std::time::{Duration, Instant};
-use std::{env, io, iter, thread};
+use std::time::{Duration, Instant, SystemTime};
+use std::{env, fs, io, iter, thread};
 
-use crossbeam_channel::{Receiver, at, never, select, tick, unbounded};
-use ipc_channel::ipc::{IpcOneShotServer, IpcSender};
+use crossbeam_channel::{Receiver, after, at, never, select, unbounded};
+use ipc_channel::ipc::IpcOneShotServer;
 use libc::{SIGCHLD, SIGHUP, SIGTERM, SIGXCPU, SIGXFSZ, c_int};
 use omptop_shared::clock::Reading;
+use omptop_shared::discovery::FOLDER;
 use omptop_shared::handshake::Greeting;
 
 use super::recording::Recording;
@@ -16,10 +18,12 @@ use super::signals::{Signals, Witness};
 
 /// `mpirun` follows `SIGTERM` with `SIGKILL` after a second.
 const GRACE: Duration = Duration::from_millis(250);
-/// Ranks start at about the same time, and only one that is known while it lives has its death timed.
-const EARLY_SCANS: u32 = 5;
-const GAP_BETWEEN_EARLY_SCANS: Duration = Duration::from_millis(200);
-const LONGEST_GAP_BETWEEN_SCANS: u32 = 16;
+/// How often the launcher checks for new and ended processes, and how often while new ones keep coming.
+/// Only a process that is known while it lives has its death timed.
+const IDLE_GAP: Duration = Duration::from_millis(250);
+const BUSY_GAP: Duration = Duration::from_millis(50);
+/// Reading all of a large process's numbers is not cheap, so it gets rarer as the process gets older.
+const REFRESH_GAPS: RangeInclusive<Duration> = Duration::from_millis(200)..=Duration::from_secs(16);
 
 /// Hears from the first agent that starts.
 pub struct Handshake {
@@ -43,9 +47,8 @@ impl Handshake {
 impl Drop for Handshake {
     /// Only a server that has had its client removes its socket.
     fn drop(&mut self) {
-        if let Some(sender) = self.server.take().and_then(|name| IpcSender::connect(name).ok())
-            && sender.send(Greeting::Recording { pid: 0 }).is_ok()
-        {
+        if let Some(server) = &self.server {
+            Greeting::default().send_if_first(server);
             self.greeting.recv_timeout(GRACE).ok();
         }
     }
@@ -71,9 +74,8 @@ impl Watch {
         recording: &mut Recording,
         handshake: &Handshake,
     ) -> io::Result<ExitStatus> {
-        let (seconds, mut greeting, mut grace) =
-            (tick(Duration::from_secs(1)), handshake.greeting.clone(), never());
-        let (mut gap, mut waited, mut early, mut early_scans) = (1, 0, never(), 0);
+        let (mut greeting, mut grace, mut scans) = (handshake.greeting.clone(), never(), Scans::new());
+        let mut next_scan = after(IDLE_GAP);
         loop {
             select! {
                 recv(self.signals) -> signal => {
@@ -83,25 +85,10 @@ impl Watch {
                 }
                 recv(greeting) -> heard => {
                     recording.hear(heard.ok());
-                    recording.scan();
-                    (greeting, gap, early) = (never(), 1, tick(GAP_BETWEEN_EARLY_SCANS));
-                }
-                recv(early) -> _ => {
-                    recording.scan();
-                    early_scans += 1;
-                    if early_scans == EARLY_SCANS {
-                        early = never();
-                    }
+                    (greeting, next_scan) = (never(), after(Duration::ZERO));
                 }
                 recv(grace) -> _ => recording.save_so_far(),
-                recv(seconds) -> _ => {
-                    recording.job.notice_ends();
-                    waited += 1;
-                    if waited >= gap {
-                        gap = if recording.scan() { 1 } else { LONGEST_GAP_BETWEEN_SCANS.min(gap * 2) };
-                        waited = 0;
-                    }
-                }
+                recv(next_scan) -> _ => next_scan = after(scans.step(recording)),
             }
             if let Some(status) = self.program.try_wait()? {
                 recording.job.saw_end(self.program.id(), Reading::now(), status.signal().is_some());
@@ -122,6 +109,40 @@ impl Watch {
         let signals: Vec<c_int> = signals.filter(|&signal| is_for_the_program(signal)).collect();
         self.witness.pass_on(&signals, &self.program);
         signals.iter().any(|signal| [SIGTERM, SIGHUP, SIGXCPU].contains(signal))
+    }
+}
+
+/// Decides when to look at the job's processes.
+struct Scans {
+    /// When `/dev/shm` had last changed at the two latest looks. A segment is unreadable while it is being made.
+    changed_at: [Option<SystemTime>; 2],
+    found_at: Instant,
+    next_refresh: Instant,
+}
+
+impl Scans {
+    fn new() -> Scans {
+        Scans { changed_at: [None; 2], found_at: Instant::now(), next_refresh: Instant::now() }
+    }
+
+    /// Returns the time until the next step.
+    fn step(&mut self, recording: &mut Recording) -> Duration {
+        let changed_at = fs::metadata(FOLDER).and_then(|folder| folder.modified()).ok();
+        let (has_changed, now) = (self.changed_at != [changed_at; 2], Instant::now());
+        self.changed_at = [self.changed_at[1], changed_at];
+        recording.job.notice_ends();
+        let is_due = now >= self.next_refresh;
+        let found = (has_changed || is_due) && recording.scan();
+        if found {
+            self.found_at = now;
+        }
+        let gap = (now - self.found_at).clamp(*REFRESH_GAPS.start(), *REFRESH_GAPS.end());
+        if is_due {
+            recording.refresh();
+            self.next_refresh = now + gap;
+        }
+        self.next_refresh = self.next_refresh.min(now + gap);
+        if found { BUSY_GAP } else { IDLE_GAP }
     }
 }
 

@@ -56,6 +56,7 @@ impl Cluster {
             warnings.join(" ")
         );
         profile.warnings.extend(warnings);
+        profile.conclude();
         Ok(profile)
     }
 

@@ -10,7 +10,7 @@ mod recursion;
 mod shown;
 mod tree;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
 use omptop_shared::snapshot::{Catalog, Identity, Snapshot};
@@ -21,6 +21,9 @@ use crate::symbols::{Hint, ModuleId, Probe, Symbols};
 use mapper::{Mapper, Placement};
 use shown::{NodeRow, Shown};
 use tree::Tree;
+
+/// A script may run any number of processes, so beyond this many the mappings of absent ones are dropped.
+const SPARE_MAPPINGS: usize = 1024;
 
 /// Remembers each node's row, so that a refresh only has to add up counters.
 #[derive(Default)]
@@ -53,6 +56,11 @@ impl Namer {
     /// Waits for names until the deadline. Rows that still have none are called `module+offset`.
     pub fn profile(&mut self, mut intervals: Vec<Interval>, deadline: Option<Instant>) -> Profile {
         intervals.sort_by_cached_key(|interval| ProcessId::from(&interval.whole.identity));
+        if self.processes.len() > 2 * intervals.len() + SPARE_MAPPINGS {
+            let present: HashSet<ProcessId> =
+                intervals.iter().map(|at| (&at.whole.identity).into()).collect();
+            self.processes.retain(|id, _| present.contains(id));
+        }
         for Interval { whole, .. } in &intervals {
             let mut mapper = self.mapper(&whole.identity, &whole.catalog);
             mapper.ask_for_new_nodes();

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use omptop_shared::snapshot::{Counters, Snapshot, State};
+use omptop_shared::snapshot::{Counters, Identity, Snapshot, State};
 use omptop_shared::window::{Interval, ThreadInterval};
 use prefetch_index::prefetch_index;
 
 use super::Namer;
 use super::shown::NodeRow;
 use super::tree::ROOT;
-use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Thread};
+use crate::profile::{Cell, Process, ProcessId, Profile, Row, Spot, Steps, Thread};
 use crate::symbols::{Hint, Probe};
 
 /// Snapshots are by thread and profiles by row. The ends of so many rows stay in the cache as they grow.
@@ -127,7 +127,9 @@ fn process(interval: Interval, rows: &[Row], targets: &[NodeRow]) -> Process {
         current_for_ns: thread.current_for_ns,
     });
     Process {
-        identity: whole.identity.clone(),
+        identity: Identity { launcher: None, ..whole.identity.clone() },
+        steps: Steps::default(),
+        ended_unix_ns: whole.ended_unix_ns,
         state: whole.state,
         runtimes: whole.catalog.runtimes.clone(),
         elapsed_ns: interval.elapsed_ns(),

@@ -40,11 +40,10 @@ fn job(app: &App, room: usize) -> Vec<Span<'static>> {
     let processes = &app.summary().processes;
     let Some(first) = processes.first() else { return vec![brand()] };
     let who = match (&processes[..], app.processes.len()) {
-        ([_], ..=1) => text::process(&first.id()).into(),
-        ([_], count) => {
+        ([_], count @ 2..) => {
             Span::styled(format!("only {} of {count}", text::process(&first.id())), theme::NOTICE)
         }
-        (all, _) => plural(all.len(), if first.identity.rank.is_some() { "rank" } else { "process" }).into(),
+        _ => app.summary().who_ran().into(),
     };
     let runtimes: BTreeSet<_> = processes.iter().flat_map(|process| &process.runtimes).collect();
     let runtimes: Vec<_> = runtimes.into_iter().map(|runtime| printable(runtime)).collect();
@@ -67,22 +66,18 @@ fn state(app: &App, processes: &[ProcessSummary]) -> Span<'static> {
         true if app.data.status.live => ("running", theme::PLAIN.fg(theme::GREEN)),
         true if app.was_live || !app.data.status.stale_hosts.is_empty() => ("last seen at", theme::NOTICE),
         true => ("saved at", theme::PLAIN),
-        false if killed(processes) == processes.len() => ("killed at", theme::ALARM),
+        false if app.summary().killed().1 => ("killed at", theme::ALARM),
         false => ("exited at", theme::STRONG),
     };
     Span::styled(format!("{word} {clock}"), style)
 }
 
-fn killed(processes: &[ProcessSummary]) -> usize {
-    processes.iter().filter(|process| matches!(process.state, State::Killed { .. })).count()
-}
-
 /// The markers of unusual conditions, such as killed ranks or a paused display.
 fn flags(app: &App) -> Vec<Span<'static>> {
     let (processes, status) = (&app.summary().processes, &app.data.status);
-    let (killed, stale) = (killed(processes), status.stale_hosts.len());
+    let ((killed, are_all_killed), stale) = (app.summary().killed(), status.stale_hosts.len());
     let flags = [
-        ((1..processes.len()).contains(&killed), format!("{killed} killed"), theme::ALARM),
+        (killed > 0 && !are_all_killed, format!("{killed} killed"), theme::ALARM),
         (stale > 0, format!("{} stale", plural(stale, "node")), theme::ALARM),
         (status.loading_names, "loading names…".into(), theme::FAINT),
         (processes.iter().any(|process| process.paused), "not recording".into(), theme::NOTICE),

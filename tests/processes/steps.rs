@@ -1,0 +1,74 @@
+//! A process that starts after another has ended takes its place.
+
+use std::path::Path;
+
+use super::{each, lab_with_step, profile_of_script};
+use crate::support::{Report, near, retry, timely, within};
+
+fn time_s(report: &Report) -> f64 {
+    report.nodes[0].json["time_s"].as_f64().unwrap()
+}
+
+#[test]
+fn steps_add_up_and_do_not_crowd_each_other() {
+    let (lab, step) = lab_with_step();
+    retry(|| {
+        let report = profile_of_script(&lab, &step, "./step 200; ./step 200; ./step 200");
+        assert_eq!((each(&report, "steps"), report.one("parallel", "region").visits()), ("[3]".into(), 6));
+        assert!(report.stderr.contains("3 steps  2 threads"), "{}", report.stderr);
+        assert!(!report.json["findings"].to_string().contains("oversubscription"));
+        near("time", time_s(&report), 0.6);
+        near("elapsed", report.processes()[0]["elapsed_s"].as_f64().unwrap(), 0.6);
+    });
+}
+
+#[test]
+fn only_what_runs_at_once_is_compared() {
+    let (lab, step) = lab_with_step();
+    retry(|| {
+        let report = profile_of_script(&lab, &step, "for _ in 1 2; do ./step 300 & ./step 300; wait; done");
+        timely(each(&report, "steps") == "[2,2]", each(&report, "steps"));
+        near("time", time_s(&report), 0.6);
+    });
+}
+
+#[test]
+fn a_step_is_not_charged_for_the_threads_of_another() {
+    let (lab, step) = lab_with_step();
+    retry(|| {
+        let report = profile_of_script(&lab, &step, "for n in 1 4; do OMP_NUM_THREADS=$n ./step 300; done");
+        within("efficiency", report.json["efficiency"]["parallel"].as_f64().unwrap(), 1.0, 0.05);
+    });
+}
+
+#[test]
+fn a_killed_step_is_counted_and_the_next_takes_its_place() {
+    let (lab, step) = lab_with_step();
+    let report = profile_of_script(&lab, &step, "./step 400 kill; ./step 10");
+    assert_eq!([each(&report, "steps"), each(&report, "killed_steps")], ["[2]", "[1]"]);
+    assert!(
+        report.stderr.contains("exited after") && report.stderr.contains("1 killed"),
+        "{}",
+        report.stderr
+    );
+}
+
+#[test]
+fn a_cleared_environment_loses_nothing() {
+    let (lab, step) = lab_with_step();
+    let report = profile_of_script(&lab, &step, "./step 1 clearenv; ./step 1");
+    assert_eq!(each(&report, "steps"), "[2]");
+}
+
+/// The file is of three runs of `step 200` in one script.
+#[test]
+fn the_steps_in_a_file_of_the_first_format_add_up_and_compare_with_new_ones() {
+    let (lab, step) = lab_with_step();
+    let old = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/format-1-steps.omptop");
+    let report = lab.report(old.display(), &step);
+    assert_eq!((each(&report, "steps"), report.one("parallel", "region").visits()), ("[3]".into(), 6));
+    near("time", time_s(&report), 0.6);
+    let new = profile_of_script(&lab, &step, "./step 1");
+    let diff = lab.ask(&["diff", &report.target, &new.target]);
+    assert!(diff.contains("parallel") && !diff.contains(" gone") && !diff.contains(" new"), "{diff}");
+}

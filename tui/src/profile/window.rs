@@ -1,0 +1,53 @@
+//! What has been added to a profile since an earlier state of it.
+
+use std::collections::HashMap;
+
+use super::{Cell, Process, Profile, Spot};
+
+impl Profile {
+    /// Takes away the numbers of `earlier`, which holds the first steps of this profile's processes.
+    pub fn subtract(&mut self, earlier: &Profile) {
+        // A process keeps these when others take its place, which its rank may not.
+        let key = |process: &Process| (process.identity.started_unix_ns, process.identity.pid);
+        let indices: HashMap<_, u32> = self.processes.iter().map(key).zip(0..).collect();
+        let now = Vec::from_iter(earlier.processes.iter().map(|then| indices.get(&key(then)).copied()));
+        for (then, now) in earlier.processes.iter().zip(&now) {
+            if let Some(now) = *now {
+                self.processes[now as usize].subtract(then);
+            }
+        }
+        let earlier_rows: HashMap<_, _> = earlier.rows.iter().map(|row| (row.id, row)).collect();
+        for row in &mut self.rows {
+            let Some(then) = earlier_rows.get(&row.id) else { continue };
+            for cell in &then.cells {
+                let Some(process) = now[cell.process as usize] else { continue };
+                if let Ok(index) = row.cells.binary_search_by_key(&Cell { process, ..*cell }.who(), Cell::who)
+                {
+                    row.cells[index].counters.subtract(&cell.counters);
+                }
+            }
+            row.cells.retain(|cell| !cell.counters.is_empty());
+            let line = |spot: &Spot| Spot { samples: 0, ..spot.clone() };
+            let spots =
+                then.spots.iter().map(|(process, spot)| ((now[*process as usize], line(spot)), spot.samples));
+            let spots: HashMap<_, _> = spots.collect();
+            row.spots.retain_mut(|(process, spot)| {
+                let before = spots.get(&(Some(*process), line(spot))).copied();
+                spot.samples = spot.samples.saturating_sub(before.unwrap_or(0));
+                spot.samples > 0
+            });
+        }
+        self.dropped = self.dropped.saturating_sub(earlier.dropped);
+    }
+}
+
+impl Process {
+    fn subtract(&mut self, earlier: &Process) {
+        self.elapsed_ns = self.elapsed_ns.saturating_sub(earlier.elapsed_ns);
+        for thread in &mut self.threads {
+            let before =
+                earlier.thread_index(thread.number).map_or(0, |index| earlier.threads[index].life_ns);
+            thread.life_ns = thread.life_ns.saturating_sub(before);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The processes of one job on this host. New ones join, and dead ones keep their numbers.
+
+mod ended;
+mod member;
+mod search;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use omptop_shared::clock;
+use omptop_shared::discovery::{FOLDER, pid_of};
+use omptop_shared::reader::Segment;
+use omptop_shared::snapshot::{Identity, Snapshot, State};
+use omptop_shared::window::Interval;
+
+use self::member::Member;
+use super::collected::{self, Collected};
+use super::naming::Namer;
+use super::parts::with_extension;
+use crate::profile::{ProcessId, Profile};
+
+type Filter = Box<dyn Fn(&Identity) -> bool + Send>;
+
+pub struct Job {
+    /// Picks the job's segments in `/dev/shm`. A spool folder holds no others.
+    belongs: Filter,
+    folders: Vec<PathBuf>,
+    /// Whether to look also at what this host's processes have put into their spool folders.
+    follows_spools: bool,
+    members: Vec<Member>,
+    /// The names of the segments that have been judged, whether or not they belong.
+    met: HashSet<String>,
+    /// Spooled segments that are still to be read, the oldest last.
+    unread: Vec<PathBuf>,
+    /// What the job's launchers have collected, by its file.
+    collected: BTreeMap<PathBuf, Collected>,
+    /// The spooled segments that were too many to keep apart.
+    spooled: Collected,
+    warnings: Vec<String>,
+}
+
+/// A job's numbers at one time, from which a window can start. The default is the job's start.
+#[derive(Default)]
+pub struct Moment {
+    snapshots: Vec<Arc<Snapshot>>,
+    sums: Vec<Arc<Profile>>,
+}
+
+impl Job {
+    pub fn new(belongs: impl Fn(&Identity) -> bool + Send + 'static) -> Job {
+        Job {
+            belongs: Box::new(belongs),
+            folders: vec![FOLDER.into()],
+            follows_spools: false,
+            members: Vec::new(),
+            met: HashSet::new(),
+            unread: Vec::new(),
+            collected: BTreeMap::new(),
+            spooled: Collected::default(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn named(job: String) -> Job {
+        Job { follows_spools: true, ..Job::new(move |identity| identity.job == job) }
+    }
+
+    /// All segments that agents have copied into a folder.
+    pub fn spooled(folder: &Path) -> Job {
+        Job { folders: vec![folder.to_owned()], ..Job::new(|_| false) }
+    }
+
+    /// Those segments, the steps that were collected in the folder, and what their launchers left on this host.
+    pub fn left_in(folder: &Path) -> Job {
+        let resolved = folder.canonicalize().ok();
+        let mut job = Job::new(move |identity| {
+            let spool = identity.launcher.as_ref().and_then(|launcher| launcher.spool()?.canonicalize().ok());
+            spool.is_some() && spool == resolved
+        });
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        job.collected
+            .extend(with_extension(&folder, collected::EXTENSION).map(|path| (path, Collected::default())));
+        job.folders.push(folder);
+        job
+    }
+
+    /// Takes new snapshots of the processes that were still running.
+    pub fn refresh(&mut self) {
+        self.warnings.extend(self.members.iter_mut().filter_map(Member::read));
+    }
+
+    /// Much cheaper than `refresh`: reads only the processes that have ended.
+    pub fn notice_ends(&mut self) {
+        for member in &mut self.members {
+            if member.segment.as_mut().is_some_and(|segment| !matches!(segment.state(), Ok(State::Running))) {
+                self.warnings.extend(member.read());
+            }
+        }
+    }
+
+    /// Finds all new processes and reads all numbers. In this order, no step seems to run beside the next.
+    pub fn update(&mut self, namer: &mut Namer) {
+        self.scan();
+        while !self.unread.is_empty() {
+            self.add_up_spooled(namer);
+            self.scan();
+        }
+        self.refresh();
+    }
+
+    /// Looks for the caller's child, which it saw end at `when`.
+    pub fn saw_end(&mut self, pid: u32, when: clock::Reading, killed: bool) {
+        self.scan();
+        // Of a process that has called `exec`, only the last program ends now, and it may not be recorded.
+        let members = self.members.iter_mut().filter(|member| pid_of(&member.path) == Some(pid));
+        if let Some(member) = members.max_by_key(|member| member.snapshot.identity.started_unix_ns)
+            && (member.segment.is_some() || member.read_at.elapsed() < Duration::from_secs(1))
+            && let Ok(mut segment) = Segment::open(&member.path)
+        {
+            segment.saw_end(when, killed);
+            member.segment = Some(segment);
+        }
+    }
+
+    /// Those of the processes that have not been added up.
+    pub fn snapshots(&self) -> impl Iterator<Item = &Arc<Snapshot>> {
+        self.members.iter().map(|member| &member.snapshot)
+    }
+
+    pub fn has_segments(&self) -> bool {
+        self.members.iter().any(|member| member.path.exists())
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.members.iter().any(|member| member.segment.is_some())
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment { snapshots: self.snapshots().cloned().collect(), sums: self.sums().cloned().collect() }
+    }
+
+    fn sums(&self) -> impl Iterator<Item = &Arc<Profile>> {
+        let sums = self.collected.values().chain([&self.spooled]).map(|collected| &collected.profile);
+        sums.filter(|sum| !sum.processes.is_empty())
+    }
+
+    /// The profile since `start`, with its steps joined. It waits for names until the deadline.
+    pub fn profile(&self, namer: &mut Namer, start: &Moment, deadline: Option<Instant>) -> Profile {
+        let mut profile = self.part(namer, start, deadline);
+        profile.join_steps();
+        profile
+    }
+
+    /// The whole run as it is now, with all names. Its last steps stay apart, so that a merge can tell repeats.
+    pub fn whole(&mut self, namer: &mut Namer) -> Profile {
+        self.update(namer);
+        self.part(namer, &Moment::default(), None)
+    }
+
+    fn part(&self, namer: &mut Namer, start: &Moment, deadline: Option<Instant>) -> Profile {
+        let mut starts: HashMap<ProcessId, &Snapshot> =
+            start.snapshots.iter().map(|at| ((&at.identity).into(), &**at)).collect();
+        let intervals =
+            self.snapshots().map(|whole| Interval::new(whole, starts.remove(&(&whole.identity).into())));
+        let mut profile = namer.profile(intervals.collect(), deadline);
+        profile.warnings.extend_from_slice(&self.warnings);
+        if self.sums().next().is_none() {
+            return profile;
+        }
+        // The processes that are left in `starts` have been added up since.
+        let gone = namer.profile(starts.into_values().map(|at| Interval::new(at, None)).collect(), deadline);
+        let mut sum = joined(self.sums(), None);
+        sum.subtract(&joined(start.sums.iter(), Some(gone)));
+        Profile::merge([sum, profile])
+    }
+
+    pub fn want_sampling(&self, wanted: bool) {
+        for segment in self.members.iter().filter_map(|member| member.segment.as_ref()) {
+            // A damaged segment is reported by the next refresh.
+            segment.want_sampling(wanted).ok();
+        }
+    }
+}
+
+fn joined<'a>(sums: impl Iterator<Item = &'a Arc<Profile>>, more: Option<Profile>) -> Profile {
+    let mut joined = Profile::merge(sums.map(|sum| Profile::clone(sum)).chain(more));
+    joined.join_steps();
+    joined
+}
