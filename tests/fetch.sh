@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts what Debian lacks into target/packages: old C libraries, and with --mpi other MPI libraries.
+# Puts what Debian lacks into target/packages: old C libraries with runtimes to match, and with --mpi other MPI libraries.
 # Exits with 3 where that cannot be done.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -26,6 +26,8 @@ install() {
 for version in 2.12 2.17 2.28; do
     install "glibc-$version" conda "sysroot_linux-64=$version"
 done
+install libgomp conda libgomp=12.2 '_openmp_mutex=*=*_gnu'
+install libomp conda llvm-openmp=19
 if [[ $* == --mpi ]]; then
     install open-mpi-5 conda openmpi=5.0
     install mvapich conda mvapich=4.1

@@ -2,6 +2,9 @@
 //!
 //! Stable cargo cannot hand one crate's `cdylib` to another, so a nested build links a shim around the agent.
 
+#[path = "build/imports.rs"]
+mod imports;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -22,7 +25,7 @@ unsafe extern "C" {}
 fn main() -> io::Result<()> {
     let out = folder("OUT_DIR");
     let (agent, shared) = (folder("DEP_OMPTOP_AGENT_FOLDER"), folder("DEP_OMPTOP_SHARED_FOLDER"));
-    for input in [Path::new("build.rs"), &agent, &shared] {
+    for input in [Path::new("build.rs"), Path::new("build"), &agent, &shared] {
         println!("cargo::rerun-if-changed={}", input.display());
     }
 
@@ -34,7 +37,15 @@ fn main() -> io::Result<()> {
         let shim = env::var_os("OMPTOP_AGENT_BUILD_DIR").filter(|chosen| !chosen.is_empty());
         let shim = shim.map_or_else(|| out.join("agent"), PathBuf::from);
         write_shim(&shim, &agent, &shared)?;
-        fs::copy(build(&shim, &agent)?, &library)?;
+        let (loosened, too_new) =
+            imports::loosen(&fs::read(build(&shim, &agent)?)?).map_err(io::Error::other)?;
+        if !too_new.is_empty() {
+            println!(
+                "cargo::warning=the agent needs a glibc as new as this machine's, for {}",
+                too_new.join(", ")
+            );
+        }
+        fs::write(&library, loosened)?;
     }
 
     let include = agent.join("include");

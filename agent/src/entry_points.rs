@@ -37,6 +37,9 @@ fn before_constructors(starting: usize) {
     unsafe extern "C" {
         static environ: *const *const u8;
     }
+    if !sys::c_library::is_supported() {
+        return;
+    }
     let is_first = !HAS_STARTED.load(Relaxed);
     // A library that does not need the C library may start before it, and so before there are variables.
     // SAFETY: only the pointer is read.
@@ -67,6 +70,12 @@ unsafe fn take_in(new: &[Arc<Module>], is_first: bool) {
     if new.is_empty() {
         return;
     }
+    for library in
+        new.iter().filter(|module| ["libc", "libpthread"].contains(&modules::stem(&module.name).as_str()))
+    {
+        // SAFETY: the loader never unloads these two.
+        unsafe { sys::ThreadExit::find_functions(|name| Some(library.definitions(name).next()?.address)) };
+    }
     // A program that is built for `gprof` defines the function itself, and calls it directly.
     for executable in new.iter().filter(|module| is_first && module.is_executable()) {
         // SAFETY: only the first call of the program's function does anything.
@@ -82,6 +91,9 @@ unsafe fn take_in(new: &[Arc<Module>], is_first: bool) {
 }
 
 extern "C" fn at_load() {
+    if !sys::c_library::is_supported() && sys::c_library::has_openmp_or_mpi() {
+        process::decline("the program's C library is not glibc 2.17 or later");
+    }
     if !HAS_STARTED.load(Relaxed) {
         before_constructors(at_load as *const () as usize);
     }

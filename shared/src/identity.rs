@@ -45,8 +45,10 @@ impl Origin {
     /// The calling process.
     pub fn identity(&self, started_unix_ns: u64) -> Identity {
         let pid = std::process::id();
-        // Once the first thread has ended, the files in /proc/self are empty.
-        let command = std::fs::read("/proc/thread-self/cmdline").unwrap_or_default();
+        // Once the first thread has ended, the files in /proc/self are empty. But Linux 3.10 has no others.
+        let command =
+            std::fs::read("/proc/thread-self/cmdline").or_else(|_| std::fs::read("/proc/self/cmdline"));
+        let command = command.unwrap_or_default();
         let executable = std::fs::read_link("/proc/thread-self/exe").or_else(|_| env::current_exe());
         let command = String::from_utf8_lossy(&command);
         let (executable, arguments) =

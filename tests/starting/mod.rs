@@ -1,5 +1,7 @@
 //! Programs that start in an unusual way, or that the agent cannot see into.
 
+mod c_libraries;
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
 
@@ -49,7 +51,9 @@ fn a_program_started_through_the_loader_is_taken_for_itself() {
     {
         let run = lab.omptop(&["run", "--"]).args(command).output().unwrap();
         assert!(run.status.success() && !text(&run.stderr).contains("statically"), "{}", text(&run.stderr));
-        assert_eq!(lab.report("pause.omptop", &program).processes()[0]["program"], "pause");
+        let report = lab.report("pause.omptop", &program);
+        assert_eq!((&report.processes()[0]["program"], report.warnings()), (&"pause".into(), "[]".into()));
+        assert_eq!(report.all("parallel")[0].line, Some(4));
         fs::remove_file(lab.path("pause.omptop")).unwrap();
         assert!(output_of(lab.omptop(&["doctor"]).args(command)).contains("GCC's libgomp"));
     }

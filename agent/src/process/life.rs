@@ -119,6 +119,18 @@ fn sweep() {
     retention::sweep(&[], retention::modified_ns);
 }
 
+/// For a process in which the agent can do no more than say why. It may lack a clock.
+pub fn decline(reason: &str) {
+    if settings::get().mode == Mode::Off {
+        return;
+    }
+    sys::say(&format!("not recording: {reason}"));
+    let origin = Origin::from_environment();
+    if let Some(launcher) = &origin.launcher {
+        launcher.greet(Greeting::new(&origin.identity(0), Some(reason.into())));
+    }
+}
+
 pub fn announce() {
     get().inspect(|process| process.writer.control().announce());
 }
@@ -158,6 +170,10 @@ fn spool(process: &Process) -> Option<PathBuf> {
 
 /// Runs agent code outside the recorder. A panic in it ends recording, not the program.
 pub fn guarded<R>(work: impl FnOnce() -> R) -> Option<R> {
+    // Every way into the agent leads through here before anything is recorded.
+    if !sys::c_library::is_supported() {
+        return None;
+    }
     sys::uninterrupted(|| panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| fail()).ok())
 }
 

@@ -8,7 +8,9 @@ use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use life::{announce, fail, finish, get, get_or_create, guarded, launched_as, start, start_afresh, stop};
+pub use life::{
+    announce, decline, fail, finish, get, get_or_create, guarded, launched_as, start, start_afresh, stop,
+};
 use omptop_shared::clock::Reading;
 use omptop_shared::entry::{Entry, Fact};
 use omptop_shared::handshake::Launcher;

@@ -5,12 +5,15 @@ mod allocator;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 pub mod arch;
+pub mod c_library;
 pub mod cpu_timer;
 mod forks;
 mod guards;
 pub mod maps;
 #[cfg(not(test))]
 mod no_loader;
+#[cfg(not(test))]
+mod old_glibc;
 mod output;
 pub mod signal_stack;
 pub mod stack;

@@ -8,7 +8,7 @@ use std::ffi::{c_int, c_void};
 use libc::{Elf64_Ehdr, Elf64_Phdr, dl_phdr_info};
 
 macro_rules! stand_ins {
-    ($($name:literal => $function:ident,)*) => {$(
+    ($($name:literal => $function:path,)*) => {$(
         std::arch::global_asm!(
             concat!(".globl ", $name),
             concat!(".hidden ", $name),
@@ -18,6 +18,7 @@ macro_rules! stand_ins {
         );
     )*};
 }
+pub(super) use stand_ins;
 
 stand_ins! {
     "__cxa_thread_atexit_impl" => skip_destructor,

@@ -26,6 +26,8 @@ pub struct Inspection {
     pub is_tool: bool,
     /// It was built with ThreadSanitizer.
     pub checks_races: bool,
+    /// It is glibc 2.17 or later, by the functions that the agent looks for too.
+    pub is_supported_libc: bool,
     /// It has a copy of libgomp inside, which it calls without the dynamic loader.
     pub holds_libgomp: bool,
     /// Likewise for an MPI library.
@@ -65,6 +67,9 @@ pub fn inspect(program: &Path) -> Result<Inspection> {
             is_tool: find(true, "ompt_start_tool")
                 .is_some_and(|symbol| symbol.is_definition() && !symbol.is_weak()),
             checks_races: find(true, "__tsan_init").is_some(),
+            is_supported_libc: ["gnu_get_libc_version", "clock_gettime"]
+                .into_iter()
+                .all(|name| defines(true, name)),
             holds_libgomp,
             holds_mpi: holds("PMPI_Init") || holds("PMPI_Init_thread"),
         })

@@ -61,7 +61,7 @@ impl Program {
         programs
     }
 
-    /// Why the agent will not be in the process at all.
+    /// Why the agent will record nothing at all of the process.
     pub fn keeps_agent_out(&self) -> Option<Obstacle> {
         let path = &self.path;
         let Ok(file) = inspect(path) else {
@@ -78,16 +78,29 @@ impl Program {
             let found = "gains privileges (set-uid, set-gid or capabilities), and then ignores LD_PRELOAD";
             Some(Obstacle::new(path, found, "run a copy of it"))
         } else {
-            let found = format!("has a C library that cannot load the agent ({})", self.complaint(&file)?);
-            Some(Obstacle::rejection(path, &found, "link it with glibc 2.17 or later"))
+            self.unfit_c_library(&file)
         }
     }
 
-    /// The loader of omptop itself need not be asked, which spares each rank a search for all its libraries.
-    fn complaint(&self, file: &Inspection) -> Option<String> {
-        let own = inspect("/proc/self/exe".as_ref()).ok()?.loader;
-        let is_usual = self.through.is_empty() && file.loader == own;
-        if is_usual { None } else { Libraries::of(self, file).complaint }
+    fn unfit_c_library(&self, file: &Inspection) -> Option<Obstacle> {
+        const CURE: &str = "link it with a newer glibc";
+        // The loader of omptop itself need not be asked, which spares each rank a search for all its libraries.
+        if self.through.is_empty()
+            && (file.loader.is_none() || file.loader == inspect("/proc/self/exe".as_ref()).ok()?.loader)
+        {
+            return None;
+        }
+        let Libraries { found, complaint, .. } = Libraries::of(self, file);
+        let is_supported = |library: &PathBuf| inspect(library).is_ok_and(|file| file.is_supported_libc);
+        if !found.is_empty() && !found.iter().any(is_supported) {
+            return Some(Obstacle::new(
+                &self.path,
+                "cannot be recorded: its C library is not glibc 2.17 or later",
+                CURE,
+            ));
+        }
+        let found = format!("has a C library that cannot load the agent ({})", complaint?);
+        Some(Obstacle::rejection(&self.path, &found, CURE))
     }
 
     pub fn obstacles(&self) -> Vec<Obstacle> {

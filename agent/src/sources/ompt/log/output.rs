@@ -48,12 +48,12 @@ fn append(path: &Path, line: &str) -> io::Result<()> {
 /// A pipe with no reader, or a file at its size limit, must not kill the program.
 fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     let (mut fatal, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is a local, and is filled in before it is read.
+    // SAFETY: each set is a local, and is filled in before it is read. On Linux the mask is the thread's own.
     unsafe {
         libc::sigemptyset(fatal.as_mut_ptr());
         libc::sigaddset(fatal.as_mut_ptr(), libc::SIGPIPE);
         libc::sigaddset(fatal.as_mut_ptr(), libc::SIGXFSZ);
-        libc::pthread_sigmask(libc::SIG_BLOCK, fatal.as_ptr(), before.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_BLOCK, fatal.as_ptr(), before.as_mut_ptr());
         let result = write();
         if result.as_ref().is_err_and(|error| matches!(error.raw_os_error(), Some(libc::EPIPE | libc::EFBIG)))
         {
@@ -63,7 +63,7 @@ fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
                 &libc::timespec { tv_sec: 0, tv_nsec: 0 },
             );
         }
-        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut());
+        libc::sigprocmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut());
         result
     }
 }
