@@ -1,8 +1,12 @@
 //! Ranks under launchers and batch systems that the tests cannot install, with the variables that those set.
 
 use std::fs;
+use std::process::Stdio;
 
-use crate::support::{Compiler, Lab, OMPTOP, Report, Running, output_of, text};
+use omptop::source::parts::Parts;
+use rustix::process::Signal;
+
+use crate::support::{Compiler, Lab, OMPTOP, Report, Running, eventually, output_of, text};
 
 /// What rank `$r` of two is given. `$u` differs between tests.
 const LAUNCHERS: [(&str, &str); 9] = [
@@ -81,5 +85,43 @@ fn a_batch_job_is_found_by_the_names_that_its_queue_shows() {
         for name in others.split(' ') {
             assert!(text(&report(name).stderr).contains("no process is being recorded"), "{name}");
         }
+    }
+}
+
+#[test]
+fn a_rank_whose_shared_memory_is_its_own_is_saved_with_the_others() {
+    let lab = Lab::new();
+    let program = lab.build("pause.c", Compiler::Gnu);
+    let rank = "FLUX_JOB_ID=f$$ FLUX_JOB_SIZE=2 FLUX_TASK_RANK";
+    let ranks =
+        format!("{rank}=0 ./pause; {rank}=1 unshare --mount sh -ec 'mount -t tmpfs tmpfs /dev/shm; ./pause'");
+    output_of(lab.with_own_mounts(r#""$0" run -o saved sh -ec "$1""#).arg(ranks));
+    let report = lab.report("saved", &program);
+    assert_eq!(Vec::from_iter(report.processes().iter().map(|process| &process["rank"])), [0, 1]);
+    assert_eq!(report.warnings(), "[]");
+}
+
+#[test]
+fn the_last_launcher_s_deputy_merges_if_that_is_killed_after_leaving_its_part() {
+    for has_claimed in [false, true] {
+        let lab = Lab::new();
+        let program = lab.build("pause.c", Compiler::Gnu);
+        let rank = |number: &str, script: &str| {
+            let mut run = lab.omptop(&["run", "-o", "saved", "sh", "-c", script]);
+            run.env("I_MPI_HYDRA_UUID", lab.path("")).envs([("PMI_RANK", number), ("PMI_SIZE", "2")]);
+            run
+        };
+        output_of(&mut rank("0", "./pause"));
+        let mut last = Running::start(rank("1", "echo; read line").stderr(Stdio::null()));
+        last.read_line();
+
+        // These are the launcher's own last steps, between which no test could hit it.
+        let folder = lab.path(lab.files().iter().find(|name| name.ends_with(".parts")).unwrap());
+        let (parts, writer) = (Parts::at(&folder), format!("rank-1-{}", last.pid()));
+        parts.finish(&writer, None).unwrap();
+        assert!(!has_claimed || parts.claim(&writer, 2).is_some());
+        last.signal(Signal::KILL);
+        eventually("the profile", || (lab.files() == ["pause", "saved"]).then_some(()));
+        assert_eq!(lab.report("saved", &program).processes()[0]["rank"], 0);
     }
 }

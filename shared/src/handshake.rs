@@ -4,6 +4,7 @@
 //! client and reaches no other host. So each that cannot record also leaves its greeting in the spool folder.
 
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -16,6 +17,7 @@ use crate::snapshot::Identity;
 const LAUNCHER_VARIABLE: &str = "OMPTOP_LAUNCHER";
 const SERVER_VARIABLE: &str = "OMPTOP_HANDSHAKE";
 const SPOOL_VARIABLE: &str = "OMPTOP_SPOOL";
+const MEMORY_VARIABLE: &str = "OMPTOP_SHARED_MEMORY";
 const NOTE_EXTENSION: &str = "unrecorded";
 
 /// Sent by each process at its first event.
@@ -59,7 +61,7 @@ impl Greeting {
     fn leave_in(&self, folder: &Path) -> io::Result<()> {
         let Greeting { rank, world_size, host, pid, failure: Some(failure) } = self else { return Ok(()) };
         let [rank, size] = [rank, world_size].map(|number| number.map_or("-".into(), |n| n.to_string()));
-        let name = format!("{pid}-{:x}.{NOTE_EXTENSION}", crate::clock::Reading::now().cycles);
+        let name = format!("{pid}-{:x}.{NOTE_EXTENSION}", crate::clock::cycles());
         fs::create_dir_all(folder)?;
         std::os::unix::fs::symlink(format!("{rank}\t{size}\t{host}\t{pid}\t{failure}"), folder.join(name))
     }
@@ -88,20 +90,26 @@ pub struct Launcher {
 
 impl Launcher {
     /// The variables that make the calling process the launcher of a child. `spool` must be absolute.
-    pub fn environment(server: Option<&str>, spool: PathBuf) -> [(&'static str, OsString); 3] {
+    pub fn environment(server: Option<&str>, spool: PathBuf) -> [(&'static str, OsString); 4] {
         [
             (LAUNCHER_VARIABLE, job::process_id(std::process::id()).into()),
             (SERVER_VARIABLE, server.unwrap_or_default().into()),
             (SPOOL_VARIABLE, spool.into()),
+            (MEMORY_VARIABLE, shared_memory_id().unwrap_or_default().into()),
         ]
     }
 
     pub fn from_environment() -> Option<Launcher> {
-        Some(Launcher {
-            id: env::var(LAUNCHER_VARIABLE).ok()?,
-            server: env::var(SERVER_VARIABLE).ok().filter(|name| !name.is_empty()),
-            spool: env::var_os(SPOOL_VARIABLE),
-        })
+        let mut launcher = Launcher {
+            id: job::variable(LAUNCHER_VARIABLE)?,
+            server: job::variable(SERVER_VARIABLE),
+            spool: env::var_os(SPOOL_VARIABLE).filter(|folder| !folder.is_empty()),
+        };
+        // A batch job or a container can have a /dev/shm of its own. Then the launcher is as good as on another host.
+        if launcher.local_id().is_some() && job::variable(MEMORY_VARIABLE) != shared_memory_id() {
+            launcher.id.insert_str(0, "outside ");
+        }
+        Some(launcher)
     }
 
     /// Where an agent copies its segment at exit if the launcher is dead or on another host.
@@ -130,6 +138,11 @@ impl Launcher {
             greeting.send_if_first(server);
         }
     }
+}
+
+/// Tells the folders of segments on one host apart.
+fn shared_memory_id() -> Option<String> {
+    fs::metadata(crate::discovery::FOLDER).ok().map(|folder| format!("{}-{}", folder.dev(), folder.ino()))
 }
 
 /// Whether the process with this `Launcher::local_id` still runs.

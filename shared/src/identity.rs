@@ -77,9 +77,10 @@ pub fn unix_ns(time: SystemTime) -> u64 {
     time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }
 
-/// `MPI_Comm_spawn` adds a world to a launch. PMIx gives it a namespace, and MPICH a process group.
+/// `MPI_Comm_spawn` adds a world to a launch. PMIx gives it a namespace, and MPICH and Intel MPI a process group.
 fn world_name(launch: &str) -> String {
     let group = variable("PMI_SPAWNED").and_then(|_| hydra_process_group());
+    let group = variable("HYDRA_BSTRAP_PGID").or(group);
     format!("{launch}/{}", group.or_else(|| variable("PMIX_NAMESPACE")).unwrap_or_default())
 }
 

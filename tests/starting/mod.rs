@@ -31,7 +31,8 @@ fn both_say(lab: &Lab, command: &[&str], truth: &str) -> String {
 fn an_empty_variable_counts_as_unset() {
     let lab = Lab::new();
     let program = lab.build("pause.c", Compiler::Gnu);
-    let names = "MODE DEPTH SAMPLE LOG CLOCK DRILL JOB LAUNCHER HANDSHAKE SPOOL DEPUTY_OF SSH REMOTE";
+    let names =
+        "MODE DEPTH SAMPLE LOG CLOCK DRILL JOB LAUNCHER HANDSHAKE SPOOL SHARED_MEMORY DEPUTY_OF SSH REMOTE";
     let empty = || names.split(' ').map(|name| (format!("OMPTOP_{name}"), ""));
     let report = lab.profile_with(&program, &["-q"], |run| run.arg(&program).envs(empty()));
     assert_eq!((report.processes().len(), report.stderr.lines().count()), (1, 1), "{}", report.stderr);

@@ -56,7 +56,7 @@ impl Recording {
 
     /// What another launcher, which has begun, is recording.
     pub fn beside(output: Output, launcher: u32) -> Recording {
-        Recording::of_launcher(output, launcher, Parts::awaits)
+        Recording::of_launcher(output, launcher, Parts::knows)
     }
 
     fn of_launcher(output: Output, launcher: u32, has_place: fn(&Parts, &str) -> bool) -> Recording {
@@ -145,10 +145,16 @@ impl Recording {
 
     /// Finishes for a launcher that has just been killed, most likely with its program.
     pub fn take_over(mut self, summarise: bool) {
-        if self.rank.as_ref().is_some_and(|rank| !self.parts.awaits(&rank.writer)) {
+        self.wait_for_ends(None);
+        if let Some(rank) = self.rank.as_ref().filter(|rank| !self.parts.awaits(&rank.writer)) {
+            // It has left its part, but it may have been the last, which merges them all.
+            self.job.remove_ended();
+            if let Some(claimed) = self.parts.claim(&rank.writer, rank.count) {
+                (self.parts, self.expects_events) = (claimed, false);
+                self.merge(Vec::new(), summarise).unwrap_or_else(|error| say(format!("{error:#}")));
+            }
             return;
         }
-        self.wait_for_ends(None);
         let (now, snapshots) = (Reading::now(), self.job.snapshots());
         let unseen = snapshots.filter(|snapshot| snapshot.state == State::Killed { seen: false });
         for pid in Vec::from_iter(unseen.map(|snapshot| snapshot.identity.pid)) {
@@ -204,7 +210,7 @@ impl Recording {
         let Some(rank) = &self.rank else { return self.merge(Vec::from_iter(own), summarise) };
         self.leave_part(rank, own)?;
         self.job.remove_ended();
-        if let Some(claimed) = self.parts.claim(rank.count) {
+        if let Some(claimed) = self.parts.claim(&rank.writer, rank.count) {
             self.parts = claimed;
             return self.merge(Vec::new(), summarise);
         }
@@ -234,8 +240,10 @@ impl Recording {
             profiles.extend(parts.saved()?);
         }
         let profile = self.merged(profiles)?;
-        if !profile.processes.is_empty() {
-            let path = self.output.save(&profile)?;
+        let saved = (!profile.processes.is_empty()).then(|| self.output.save(&profile)).transpose()?;
+        // Before the summary, which takes long enough to be killed in.
+        strayed.iter().chain([&self.parts]).for_each(Parts::remove);
+        if let Some(path) = saved {
             self.job.remove_ended();
             if summarise {
                 // Standard error may be closed, or a pipe that nobody reads any more.
@@ -247,7 +255,6 @@ impl Recording {
         } else if self.expects_events && summarise {
             say(NOTHING_RECORDED);
         }
-        strayed.iter().chain([&self.parts]).for_each(Parts::remove);
         Ok(())
     }
 }
