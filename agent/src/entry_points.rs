@@ -25,6 +25,12 @@ static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 #[unsafe(naked)]
 #[cfg_attr(not(test), unsafe(no_mangle))]
 extern "C" fn __gmon_start__() {
+    std::arch::naked_asm!(concat!(sys::arch::jump!(), " {}"), sym module_starts)
+}
+
+/// The same under a name that the program cannot take over.
+#[unsafe(naked)]
+extern "C" fn module_starts() {
     extern "C" fn handle(call: &Call) -> Outcome {
         before_constructors(call.return_address());
         Outcome::returning(0)
@@ -41,12 +47,10 @@ fn before_constructors(starting: usize) {
         return;
     }
     let is_first = !HAS_STARTED.load(Relaxed);
-    // A library that does not need the C library may start before it, and so before there are variables.
     // SAFETY: only the pointer is read.
-    if is_first
-        && unsafe { environ }.is_null()
-        && !modules::agent().is_some_and(|agent| agent.addresses.contains(&starting))
-    {
+    let has_variables = !unsafe { environ }.is_null();
+    // A library that does not need the C library may start before it. The agent itself never does.
+    if is_first && !has_variables && starting != at_load as *const () as usize {
         return;
     }
     HAS_STARTED.store(true, Relaxed);
@@ -80,7 +84,7 @@ unsafe fn take_in(new: &[Arc<Module>], is_first: bool) {
     for executable in new.iter().filter(|module| is_first && module.is_executable()) {
         // SAFETY: only the first call of the program's function does anything.
         unsafe {
-            interpose::redirect_symbol(executable, "__gmon_start__", __gmon_start__ as *const () as usize)
+            interpose::redirect_symbol(executable, "__gmon_start__", module_starts as *const () as usize)
         };
     }
     // SAFETY: the caller vouches for it.

@@ -19,6 +19,20 @@ struct Layers {
 
 const TABLES: &[Layers] = &[
     Layers {
+        src: "agent/src",
+        parent: &[],
+        layers: &[
+            &["cold", "slots", "sys"],
+            &["cache", "modules", "settings"],
+            &["interpose", "unwind"],
+            &["process"],
+            &["sampler"],
+            &["recorder"],
+            &["sources"],
+            &["entry_points"],
+        ],
+    },
+    Layers {
         src: "tui/src",
         parent: &[],
         layers: &[

@@ -2,6 +2,7 @@
 
 mod calls;
 mod jobs;
+mod layouts;
 mod neighbours;
 mod reports;
 

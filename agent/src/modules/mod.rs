@@ -11,4 +11,4 @@ mod owner;
 
 pub use list::{Literals, agent, all, at, follow_loader, forget_unmapped, is_preloaded, literals, unloads};
 pub use module::Module;
-pub use owner::{Owner, stem};
+pub use owner::{Owner, file_name, stem};

@@ -42,6 +42,9 @@ impl Owner {
 
 /// `libgomp` for `/…/libgomp-a34b3233.so.1.0.0`, as a wheel renames it.
 pub fn stem(file: &Path) -> String {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    name.split(['.', '-']).next().unwrap_or_default().to_owned()
+    file_name(file).split(['.', '-']).next().unwrap_or_default().to_owned()
+}
+
+pub fn file_name(file: &Path) -> String {
+    file.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -199,3 +199,17 @@ pub fn stop(warning: String) {
         }
     }
 }
+
+/// For the exit of a process that has recorded nothing, and may have a reason.
+pub fn give_early_warnings() {
+    let Some(life) = current().filter(|life| !life.is_forked) else { return };
+    let origin = &environment().origin;
+    for text in super::take_early_warnings() {
+        let Some(launcher) = &origin.launcher else {
+            sys::say(&text);
+            continue;
+        };
+        let reason = text.trim_end_matches('.').to_owned();
+        launcher.greet(Greeting::new(&origin.identity(life.started_unix_ns), Some(reason)));
+    }
+}

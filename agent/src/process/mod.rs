@@ -9,7 +9,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use life::{
-    announce, decline, fail, finish, get, get_or_create, guarded, launched_as, start, start_afresh, stop,
+    announce, decline, fail, finish, get, get_or_create, give_early_warnings, guarded, launched_as, start,
+    start_afresh, stop,
 };
 use omptop_shared::clock::Reading;
 use omptop_shared::entry::{Entry, Fact};

@@ -1,17 +1,12 @@
 //! Finds the ways by which a program reaches OpenMP or MPI past the agent, and names the library in a warning.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::{gomp, ompt};
-use crate::modules::{self, Module, Owner};
+use crate::modules::{self, Module, Owner, file_name};
 use crate::process::{self, warn};
 use crate::settings::{self, Mode};
-use crate::sys::{self, maps};
-
-pub(super) fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
+use crate::sys::maps;
 
 /// `unchanged` are those of the new modules that could not be wrapped.
 pub fn check_new_modules(new: &[Arc<Module>], unchanged: &[Arc<Module>]) {
@@ -48,7 +43,7 @@ pub fn check_at_exit() {
     if settings::get().mode != Mode::Off {
         ompt::warn_if_silent();
         check_mappings();
-        process::take_early_warnings().iter().for_each(|text| sys::say(text));
+        process::give_early_warnings();
     }
 }
 

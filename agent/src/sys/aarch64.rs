@@ -110,13 +110,11 @@ macro_rules! trampolines {
 }
 pub(crate) use trampolines;
 
-#[cfg_attr(test, allow(unused_macros))]
 macro_rules! jump {
     () => {
         "b"
     };
 }
-#[cfg_attr(test, allow(unused_imports))]
 pub(crate) use jump;
 
 /// `R_AARCH64_ABS64`, `GLOB_DAT` and `JUMP_SLOT`.

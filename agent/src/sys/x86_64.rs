@@ -140,13 +140,11 @@ macro_rules! trampolines {
 }
 pub(crate) use trampolines;
 
-#[cfg_attr(test, allow(unused_macros))]
 macro_rules! jump {
     () => {
         "jmp"
     };
 }
-#[cfg_attr(test, allow(unused_imports))]
 pub(crate) use jump;
 
 /// The relocations that put a function's address into a word: `R_X86_64_64`, `GLOB_DAT` and `JUMP_SLOT`.

@@ -197,8 +197,8 @@ impl Mpi {
     fn constant(self, constant: Constant) -> Option<usize> {
         match constant {
             Constant::Is(handle) => Some(handle),
-            // SAFETY: the function takes the Fortran number of one of the library's own constants.
             Constant::Converted(symbol, number) => {
+                // SAFETY: the function takes the Fortran number of one of the library's own constants.
                 Some(unsafe { call_function(self.library.extra(symbol)?, [number]) })
             }
         }

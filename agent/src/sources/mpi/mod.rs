@@ -57,9 +57,8 @@ fn handle(call: Wrapped, function: &Function) -> Outcome {
         Role::Pcontrol => control(call.argument(0) as i32),
         Role::FreeRequest => {
             // SAFETY: the argument points to the request.
-            if let Some(request) =
-                Mpi::of(call.library()).and_then(|mpi| unsafe { mpi.handle_at(&call, 0, 0) })
-            {
+            let request = Mpi::of(call.library()).and_then(|mpi| unsafe { mpi.handle_at(&call, 0, 0) });
+            if let Some(request) = request {
                 requests::forget(request);
             }
         }

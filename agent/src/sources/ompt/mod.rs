@@ -102,6 +102,10 @@ fn callbacks() -> impl Iterator<Item = (Callback, usize)> {
 
 #[unsafe(no_mangle)]
 extern "C" fn ompt_start_tool(_version: u32, runtime: *const c_char) -> Option<&'static Tool> {
+    start_tool(runtime)
+}
+
+fn start_tool(runtime: *const c_char) -> Option<&'static Tool> {
     static TOOL: Tool = Tool { initialize, finalize, data: AtomicU64::new(0) };
     // SAFETY: the runtime names itself in text that ends in a null byte.
     let is_llvm = !runtime.is_null() && unsafe { CStr::from_ptr(runtime) }.to_bytes().starts_with(b"LLVM");
@@ -109,7 +113,7 @@ extern "C" fn ompt_start_tool(_version: u32, runtime: *const c_char) -> Option<&
     process::guarded(|| (settings::get().mode != Mode::Off && !yields_to_another_tool()).then_some(&TOOL))?
 }
 
-/// Behind a plugin that was opened with `RTLD_DEEPBIND`, a runtime finds its own stand-in for the function above.
+/// Behind a plugin that was opened with `RTLD_DEEPBIND`, a runtime finds its own stand-in for `ompt_start_tool`.
 pub static STAND_INS: Family = Family {
     is_library: |module| module.defines("__kmpc_fork_call"),
     extras: &[],
@@ -117,7 +121,7 @@ pub static STAND_INS: Family = Family {
 };
 
 fn start_for_stand_in(call: Wrapped, _: ()) -> Outcome {
-    match ompt_start_tool(call.argument(0) as u32, call.argument(1) as *const c_char) {
+    match start_tool(call.argument(1) as *const c_char) {
         Some(tool) => Outcome::returning(std::ptr::from_ref(tool) as usize),
         None => call.pass_on(),
     }

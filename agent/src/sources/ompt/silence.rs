@@ -8,7 +8,6 @@ use omptop_shared::clock::Reading;
 use crate::interpose::Wrapped;
 use crate::modules;
 use crate::process;
-use crate::sources::unrecorded::file_name;
 
 /// A runtime starts its tool inside its first call, which several threads may be making.
 const PATIENCE_NS: u64 = 1_000_000_000;
@@ -56,7 +55,7 @@ pub fn warn_if_silent() {
     if IS_REPORTING.load(Relaxed) || HAS_WARNED.swap(true, Relaxed) {
         return;
     }
-    let name = file_name(&runtime.name);
+    let name = modules::file_name(&runtime.name);
     process::warn(if has_reported {
         format!(
             "{name} reports nothing after a hard pause, so later constructs count as serial time. \

@@ -24,7 +24,7 @@ use crate::source::parts::Parts;
 use crate::text::plural;
 
 const TIME_TO_DIE: Duration = Duration::from_millis(250);
-const NOTHING_RECORDED: &str = "nothing was recorded: no OpenMP construct, MPI call or region ran; `omptop doctor PROGRAM` looks for causes";
+const NOTHING_RECORDED: &str = "nothing was recorded: omptop saw no OpenMP construct, MPI call or region; `omptop doctor PROGRAM` looks for causes";
 
 pub struct Recording {
     pub job: Job,

@@ -17,7 +17,7 @@ pub struct Placement {
     pub base: u32,
     /// A frame below this is the first of its stack: `main` or an outlined body, even if it has no name.
     pub starts_stack: bool,
-    /// The node's time belongs to the row, but its visits and bytes are another profiler's.
+    /// The node's time belongs to the row, but not its counts, as for another profiler's MPI call.
     pub time_only: bool,
 }
 
@@ -50,9 +50,12 @@ impl Mapper<'_> {
         for node in self.catalog.nodes.iter().skip(self.placements.len()) {
             self.resolve_note(node);
         }
-        for node in self.catalog.nodes.iter().skip(self.placements.len()) {
+        for (index, node) in (0..).zip(&self.catalog.nodes).skip(self.placements.len()) {
             let placement = match (self.placements.get(node.parent as usize), node.kind) {
                 (None, _) | (_, Kind::Program) => Placement::at(ROOT),
+                (Some(above), _) if node.is_open_ended && !self.catalog.ended.contains(&index) => {
+                    Placement { time_only: true, ..Placement::at(above.row) }
+                }
                 (Some(&above), _) if is_frame(node) => self.frame(above, node),
                 (Some(&above), Kind::Function | Kind::Region) => self.named(above, node),
                 (Some(_), Kind::Mpi) => self.mpi_call(node),

@@ -45,6 +45,8 @@ struct Mapping {
     /// By node, as is `targets`.
     placements: Vec<Placement>,
     targets: Vec<NodeRow>,
+    /// The length of `Catalog::ended` when the nodes were placed.
+    ended: usize,
 }
 
 impl Namer {
@@ -60,6 +62,9 @@ impl Namer {
             let present: HashSet<ProcessId> =
                 intervals.iter().map(|at| (&at.whole.identity).into()).collect();
             self.processes.retain(|id, _| present.contains(id));
+        }
+        if intervals.iter().filter(|interval| self.has_newly_ended_nodes(interval.whole)).count() > 0 {
+            self.forget_rows();
         }
         for Interval { whole, .. } in &intervals {
             let mut mapper = self.mapper(&whole.identity, &whole.catalog);
@@ -87,6 +92,13 @@ impl Namer {
 
     pub fn is_loading(&self) -> bool {
         self.symbols.is_loading()
+    }
+
+    /// An open-ended node gets its row only once it has ended, which may be after it was placed.
+    fn has_newly_ended_nodes(&mut self, snapshot: &Snapshot) -> bool {
+        let mapping = self.processes.entry((&snapshot.identity).into()).or_default();
+        let before = std::mem::replace(&mut mapping.ended, snapshot.catalog.ended.len());
+        before != mapping.ended && !mapping.placements.is_empty()
     }
 
     fn forget_rows(&mut self) {

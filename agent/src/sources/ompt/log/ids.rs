@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::arguments::Type;
 use super::table::Event;
 use crate::interpose::Call;
+use crate::slots::{CHUNK, Slots};
 use crate::sources::ompt::abi::{self, Callback, task};
 
 /// Some begins have no end. Past this many the oldest is forgotten.
@@ -144,21 +145,20 @@ pub fn publish_region(word: u64) {
     });
 }
 
-/// Takes no lock, which a fork could leave held. A key of zero is never stored.
+/// A key of zero is never stored.
 struct Table {
-    places: [(AtomicU64, AtomicU64); 1 << SHARED_BITS],
+    places: Slots<(AtomicU64, AtomicU64), { (1 << SHARED_BITS) / CHUNK }>,
     has_overflowed: AtomicBool,
 }
 
-static SHARED: Table = Table {
-    places: [const { (AtomicU64::new(0), AtomicU64::new(0)) }; 1 << SHARED_BITS],
-    has_overflowed: AtomicBool::new(false),
-};
+static SHARED: Table = Table { places: Slots::new(), has_overflowed: AtomicBool::new(false) };
 
 impl Table {
     fn places(&self, key: u64) -> impl Iterator<Item = &(AtomicU64, AtomicU64)> {
         let first = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SHARED_BITS);
-        (first as usize..).take(PLACES_PER_KEY).map(|index| &self.places[index % self.places.len()])
+        (first as usize..)
+            .take(PLACES_PER_KEY)
+            .filter_map(|index| self.places.get(index % (1 << SHARED_BITS)))
     }
 
     fn find(&self, key: u64) -> Option<&(AtomicU64, AtomicU64)> {
