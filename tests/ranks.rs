@@ -102,26 +102,30 @@ fn a_rank_whose_shared_memory_is_its_own_is_saved_with_the_others() {
 }
 
 #[test]
-fn the_last_launcher_s_deputy_merges_if_that_is_killed_after_leaving_its_part() {
-    for has_claimed in [false, true] {
-        let lab = Lab::new();
-        let program = lab.build("pause.c", Compiler::Gnu);
-        let rank = |number: &str, script: &str| {
-            let mut run = lab.omptop(&["run", "-o", "saved", "sh", "-c", script]);
-            run.env("I_MPI_HYDRA_UUID", lab.path("")).envs([("PMI_RANK", number), ("PMI_SIZE", "2")]);
-            run
-        };
-        output_of(&mut rank("0", "./pause"));
-        let mut last = Running::start(rank("1", "echo; read line").stderr(Stdio::null()));
-        last.read_line();
+fn the_ranks_are_merged_though_the_last_launcher_is_killed_after_leaving_its_part() {
+    let lab = Lab::new();
+    let program = lab.build("pause.c", Compiler::Gnu);
+    let rank = |number: &str, script: &str| {
+        let mut run = lab.omptop(&["run", "-o", "saved", "sh", "-c", script]);
+        run.env("I_MPI_HYDRA_UUID", lab.path("")).envs([("PMI_RANK", number), ("PMI_SIZE", "2")]);
+        run
+    };
+    output_of(&mut rank("0", "./pause"));
+    let mut last = Running::start(rank("1", "echo; read line").stderr(Stdio::null()));
+    last.read_line();
 
-        // These are the launcher's own last steps, between which no test could hit it.
-        let folder = lab.path(lab.files().iter().find(|name| name.ends_with(".parts")).unwrap());
-        let (parts, writer) = (Parts::at(&folder), format!("rank-1-{}", last.pid()));
-        parts.finish(&writer, None).unwrap();
-        assert!(!has_claimed || parts.claim(&writer, 2).is_some());
-        last.signal(Signal::KILL);
-        eventually("the profile", || (lab.files() == ["pause", "saved"]).then_some(()));
-        assert_eq!(lab.report("saved", &program).processes()[0]["rank"], 0);
-    }
+    // The test leaves the part for it, since no signal could be timed to come just after that.
+    let folder = lab.path(lab.files().iter().find(|name| name.ends_with(".parts")).unwrap());
+    Parts::at(&folder).finish(&format!("rank-1-{}", last.pid()), None).unwrap();
+    last.signal(Signal::KILL);
+    eventually("the profile", || (lab.files() == ["pause", "saved"]).then_some(()));
+    assert_eq!(lab.report("saved", &program).processes()[0]["rank"], 0);
+}
+
+#[test]
+fn ranks_with_nothing_to_record_are_told_so_once() {
+    let lab = Lab::new();
+    let output = lab.command("mpirun.mpich").args(["-n", "2", OMPTOP, "run", "true"]).output().unwrap();
+    assert_eq!(text(&output.stderr).matches("nothing was recorded").count(), 1, "{output:?}");
+    assert_eq!(lab.files(), [""; 0]);
 }

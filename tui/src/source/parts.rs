@@ -42,13 +42,9 @@ impl Parts {
         self.file(writer, UNFINISHED).exists()
     }
 
-    /// Whether `writer` has begun here, however far it has come since.
+    /// Whether `writer` has begun here, finished or not.
     pub fn knows(&self, writer: &str) -> bool {
-        self.awaits(writer) || self.file(writer, FINISHED).exists() || self.claimed_by(writer).exists()
-    }
-
-    fn claimed_by(&self, writer: &str) -> PathBuf {
-        self.folder.with_extension(format!("{writer}.{FOLDER}"))
+        self.awaits(writer) || self.file(writer, FINISHED).exists()
     }
 
     /// For a writer that may be killed before it can finish.
@@ -76,11 +72,10 @@ impl Parts {
     }
 
     /// Gives the folder to exactly one of the writers that find at least `writers` parts, all finished.
-    pub fn claim(&self, writer: &str, writers: usize) -> Option<Parts> {
+    pub fn claim(&self, writers: usize) -> Option<Parts> {
         let complete = self.files(FINISHED).len() >= writers && self.is_at_rest();
-        let folder = self.claimed_by(writer);
-        // A writer that was killed while it merged has the folder already.
-        (folder.exists() || complete && fs::rename(&self.folder, &folder).is_ok()).then_some(Parts { folder })
+        let folder = self.folder.with_extension(format!("{}.{FOLDER}", std::process::id()));
+        (complete && fs::rename(&self.folder, &folder).is_ok()).then_some(Parts { folder })
     }
 
     /// The parts that hold something.
@@ -109,10 +104,8 @@ impl Parts {
         Ok(profile)
     }
 
-    /// The name goes first, so that nobody merges what an interrupted removal has left.
     pub fn remove(&self) {
-        let merged = self.folder.with_extension("merged");
-        fs::remove_dir_all(fs::rename(&self.folder, &merged).map_or(&self.folder, |()| &merged)).ok();
+        fs::remove_dir_all(&self.folder).ok();
     }
 
     fn file(&self, writer: &str, state: &str) -> PathBuf {

@@ -1,6 +1,8 @@
 //! When one rank fails, some launchers send `SIGKILL` to the process groups of the others, with no time to save.
 //! So under them each `omptop run` starts a copy of itself in another group, which saves the rank in its place.
+//! The copy also does the merging of all ranks, which the signal would otherwise interrupt.
 
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Child, Command, Stdio};
 use std::{env, io};
@@ -22,6 +24,14 @@ impl Deputy {
         command.args(env::args_os().skip(1)).env(LAUNCHER_VARIABLE, process::id().to_string());
         command.stdin(Stdio::piped()).process_group(0).spawn().ok().map(Deputy)
     }
+
+    /// Has it merge the ranks if all have left their parts, and waits for that.
+    pub fn merge(mut self, expects_events: bool) {
+        if let Some(mut pipe) = self.0.stdin.take().filter(|_| expects_events) {
+            pipe.write_all(b"expects events").ok();
+        }
+        self.0.wait().ok();
+    }
 }
 
 impl Drop for Deputy {
@@ -36,8 +46,8 @@ pub fn launcher() -> Option<u32> {
 }
 
 pub fn stand_by(output: Output, launcher: u32, summarise: bool) {
-    let recording = Recording::beside(output, launcher);
-    // The pipe closes when the launcher dies.
-    io::copy(&mut io::stdin(), &mut io::sink()).ok();
+    let mut recording = Recording::beside(output, launcher);
+    // The pipe closes when the launcher dies or has left its part.
+    recording.expects_events = io::copy(&mut io::stdin(), &mut io::sink()).is_ok_and(|bytes| bytes > 0);
     recording.take_over(summarise);
 }

@@ -69,7 +69,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let signals = Signals::block();
     let handshake = Handshake::listen();
     let mut recording = Recording::new(output);
-    let _deputy = Deputy::appoint();
+    recording.deputy = Deputy::appoint();
     command.env(JOB_VARIABLE, &recording.job_name);
     command.envs(Launcher::environment(handshake.server.as_deref(), recording.spool()));
     forwarding::complete(&mut command, &arguments.command[1..]);

@@ -13,6 +13,7 @@ use omptop_shared::handshake::Greeting;
 use omptop_shared::job;
 use omptop_shared::snapshot::State;
 
+use super::deputy::Deputy;
 use super::output::{Output, say_saved, strayed_parts};
 use crate::commands::say;
 use crate::profile::Profile;
@@ -31,6 +32,7 @@ pub struct Recording {
     pub job_name: String,
     /// False once it is known why there will be none.
     pub expects_events: bool,
+    pub deputy: Option<Deputy>,
     namer: Namer,
     output: Output,
     parts: Parts,
@@ -77,6 +79,7 @@ impl Recording {
             job: Job::new(move |identity| identity.launcher.as_ref().is_some_and(|own| own.id == id)),
             job_name,
             expects_events: true,
+            deputy: None,
             namer: Namer::default(),
             output,
             parts,
@@ -143,24 +146,20 @@ impl Recording {
         self.parts.merged(profiles, &self.greetings)
     }
 
-    /// Finishes for a launcher that has just been killed, most likely with its program.
+    /// Finishes for a launcher that has left its part, or has just been killed, most likely with its program.
     pub fn take_over(mut self, summarise: bool) {
-        self.wait_for_ends(None);
         if let Some(rank) = self.rank.as_ref().filter(|rank| !self.parts.awaits(&rank.writer)) {
-            // It has left its part, but it may have been the last, which merges them all.
+            let count = rank.count;
+            self.job.scan();
             self.job.remove_ended();
-            if let Some(claimed) = self.parts.claim(&rank.writer, rank.count) {
-                (self.parts, self.expects_events) = (claimed, false);
-                self.merge(Vec::new(), summarise).unwrap_or_else(|error| say(format!("{error:#}")));
-            }
-            return;
+            return self.merge_if_last(count, summarise).unwrap_or_else(|error| self.complain(&error));
         }
+        self.wait_for_ends(None);
         let (now, snapshots) = (Reading::now(), self.job.snapshots());
         let unseen = snapshots.filter(|snapshot| snapshot.state == State::Killed { seen: false });
         for pid in Vec::from_iter(unseen.map(|snapshot| snapshot.identity.pid)) {
             self.job.saw_end(pid, now, true);
         }
-        self.expects_events = false;
         self.finish(summarise);
     }
 
@@ -178,19 +177,7 @@ impl Recording {
         self.wait_for_ends(Some(Instant::now() + TIME_TO_DIE));
         let spool = self.spool();
         if let Err(error) = self.save(summarise) {
-            say(format!("{error:#}"));
-            if self.parts.folder.exists() {
-                say(format!(
-                    "the job's parts stay in {}, which omptop opens like a profile",
-                    self.parts.folder.display()
-                ));
-            }
-            if let Some(first) = self.job.snapshots().next().filter(|_| self.job.has_segments()) {
-                say(format!(
-                    "this host's numbers stay in memory: `omptop {}` shows them",
-                    first.identity.pid
-                ));
-            }
+            self.complain(&error);
         }
         let running =
             Vec::from_iter(self.job.snapshots().filter(|snapshot| snapshot.state == State::Running));
@@ -205,20 +192,40 @@ impl Recording {
         }
     }
 
+    fn complain(&self, error: &anyhow::Error) {
+        say(format!("{error:#}"));
+        if self.parts.folder.exists() {
+            say(format!(
+                "the job's parts stay in {}, which omptop opens like a profile",
+                self.parts.folder.display()
+            ));
+        }
+        if let Some(first) = self.job.snapshots().next().filter(|_| self.job.has_segments()) {
+            say(format!("this host's numbers stay in memory: `omptop {}` shows them", first.identity.pid));
+        }
+    }
+
     fn save(&mut self, summarise: bool) -> Result<()> {
         let own = Some(self.job.whole(&mut self.namer)).filter(|own| !own.processes.is_empty());
         let Some(rank) = &self.rank else { return self.merge(Vec::from_iter(own), summarise) };
         self.leave_part(rank, own)?;
         self.job.remove_ended();
-        if let Some(claimed) = self.parts.claim(&rank.writer, rank.count) {
-            self.parts = claimed;
-            return self.merge(Vec::new(), summarise);
+        let count = rank.count;
+        if let Some(deputy) = self.deputy.take() {
+            deputy.merge(self.expects_events);
         }
-        if summarise && self.parts.lacks_some_of(rank.count) {
-            let (count, folder) = (rank.count, self.parts.folder.display());
+        self.merge_if_last(count, summarise)?;
+        if summarise && self.parts.lacks_some_of(count) {
+            let folder = self.parts.folder.display();
             say(format!("not all {count} ranks have run under omptop yet; the profile so far is {folder}"));
         }
         Ok(())
+    }
+
+    fn merge_if_last(&mut self, launchers: usize, summarise: bool) -> Result<()> {
+        let Some(claimed) = self.parts.claim(launchers) else { return Ok(()) };
+        self.parts = claimed;
+        self.merge(Vec::new(), summarise)
     }
 
     fn leave_part(&self, rank: &Rank, own: Option<Profile>) -> Result<()> {
