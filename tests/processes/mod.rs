@@ -1,5 +1,6 @@
 //! Which processes a job has, how they ended, and that none of them is lost.
 
+mod endings;
 mod keeping;
 mod outputs;
 mod ranks;

@@ -1,8 +1,7 @@
-//! When a process starts recording, and how it stops: at exit, in a forked child or after a panic.
+//! When a process starts recording, and how it stops in a forked child or after a panic.
 #![allow(unsafe_code)]
 
 use std::panic::{self, AssertUnwindSafe};
-use std::path::PathBuf;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::{Mutex, OnceLock};
@@ -14,8 +13,8 @@ use omptop_shared::handshake::{Greeting, Launcher};
 use omptop_shared::identity::{Origin, unix_ns};
 use omptop_shared::snapshot::World;
 use omptop_shared::writer::Writer;
-use omptop_shared::{job, retention};
 
+use super::ending::sweep;
 use super::{Process, lock};
 use crate::settings::{self, Mode};
 use crate::sys;
@@ -114,11 +113,6 @@ fn create(life: &Life) -> Option<Process> {
     Some(Process::new(writer, life.start, origin.launcher.clone()))
 }
 
-/// Bounds the space that ended runs take, even if no omptop command is ever run.
-fn sweep() {
-    retention::sweep(&[], retention::modified_ns);
-}
-
 /// For a process in which the agent can do no more than say why. It may lack a clock.
 pub fn decline(reason: &str) {
     if settings::get().mode == Mode::Off {
@@ -135,37 +129,16 @@ pub fn announce() {
     get().inspect(|process| process.writer.control().announce());
 }
 
-pub fn finish() {
-    let Some(life) = current() else { return };
-    // Threads that outlast the exit handlers must not make a segment that nobody removes.
-    life.process.get_or_init(|| None);
-    // A child of `vfork` or a raw `clone` runs no fork handler.
-    let Some(process) = get().filter(|_| life.pid == std::process::id()) else { return };
-    process.writer.finish();
-    if process.launcher.is_none() {
-        sweep();
-    } else if spool(process).is_some() {
-        let _ = std::fs::remove_file(process.writer.path());
-    }
+/// Like `get`, but none in a child of `vfork` or a raw `clone`, which runs no fork handler.
+pub(super) fn own() -> Option<&'static Process> {
+    current().filter(|life| life.pid == std::process::id()).and(get())
 }
 
-/// Copies the segment to disk if its launcher is dead or on another host, and says where the copy is.
-fn spool(process: &Process) -> Option<PathBuf> {
-    let launcher = process.launcher.as_ref().filter(|launcher| !launcher.is_here())?;
-    let folder = launcher.spool()?;
-    let is_first_orphan = launcher.local_id().is_some() && !folder.exists();
-    let copy = process.writer.spool(folder, &job::host());
-    let (folder, pid) = (folder.display(), std::process::id());
-    match &copy {
-        Ok(_) if is_first_orphan => sys::say(&format!(
-            "process {pid} outlived `omptop run`, so its numbers are in {folder}, which omptop opens like a profile"
-        )),
-        Ok(_) => {}
-        Err(error) => sys::say(&format!(
-            "cannot save into {folder}: {error}; `omptop {pid}` on this host still shows the profile"
-        )),
+/// Keeps a process that has not begun to record from doing so.
+pub(super) fn record_no_more() {
+    if let Some(life) = current() {
+        life.process.get_or_init(|| None);
     }
-    copy.ok()
 }
 
 /// Runs agent code outside the recorder. A panic in it ends recording, not the program.
@@ -194,7 +167,7 @@ pub fn stop(warning: String) {
             process.writer.append(&Entry::Warning(warning));
         }),
         None => {
-            current().map(|life| life.process.get_or_init(|| None));
+            record_no_more();
             sys::say(&warning);
         }
     }

@@ -1,5 +1,6 @@
 //! What the threads of a process share: its segment, its tree and its modules. All of it is slow path.
 
+mod ending;
 mod life;
 mod modules;
 mod tree;
@@ -8,8 +9,9 @@ use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use ending::{Leaving, finish, finish_at_once};
 pub use life::{
-    announce, decline, fail, finish, get, get_or_create, give_early_warnings, guarded, launched_as, start,
+    announce, decline, fail, get, get_or_create, give_early_warnings, guarded, launched_as, start,
     start_afresh, stop,
 };
 use omptop_shared::clock::Reading;

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod c_library;
+mod endings;
 mod gomp;
 mod mpi;
 mod ompt;
@@ -13,6 +14,7 @@ use crate::interpose::Family;
 pub fn families(is_preloaded: bool) -> &'static [&'static Family] {
     static ALL: &[&Family] = &[
         &c_library::FAMILY,
+        &endings::FAMILY,
         &gomp::FAMILY,
         &gomp::ON_LLVM,
         &ompt::STAND_INS,
@@ -23,11 +25,12 @@ pub fn families(is_preloaded: bool) -> &'static [&'static Family] {
         &mpi::FAMILY,
         &mpi::OTHER_PROFILERS,
     ];
-    if is_preloaded { ALL } else { &ALL[..1] }
+    if is_preloaded { ALL } else { &ALL[..2] }
 }
 
 /// For sources that must act before the program starts.
 pub fn at_load() {
+    endings::at_load();
     annotations::offer_as_tool();
     ompt::log::at_load();
 }
