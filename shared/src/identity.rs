@@ -1,6 +1,7 @@
 //! Who the calling process is.
 
-use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::handshake::Launcher;
@@ -45,14 +46,10 @@ impl Origin {
     /// The calling process.
     pub fn identity(&self, started_unix_ns: u64) -> Identity {
         let pid = std::process::id();
-        // Once the first thread has ended, the files in /proc/self are empty. But Linux 3.10 has no others.
-        let command =
-            std::fs::read("/proc/thread-self/cmdline").or_else(|_| std::fs::read("/proc/self/cmdline"));
-        let command = command.unwrap_or_default();
-        let executable = std::fs::read_link("/proc/thread-self/exe").or_else(|_| env::current_exe());
+        let command = read_own("cmdline");
         let command = String::from_utf8_lossy(&command);
         let (executable, arguments) =
-            (executable.unwrap_or_default(), Vec::from_iter(command.split_terminator('\0').skip(1)));
+            (executable().unwrap_or_default(), Vec::from_iter(command.split_terminator('\0').skip(1)));
         let executable =
             loader::program_among(&executable, &arguments).map_or(executable, |at| arguments[at].into());
         let is_pool_worker = command.split('\0').any(|word| word == "--multiprocessing-fork");
@@ -71,6 +68,19 @@ impl Origin {
             launcher: self.launcher.clone(),
         }
     }
+}
+
+/// Once a process's first thread has ended, only the folders of its other threads tell of it.
+const OWN_FOLDERS: [&str; 2] = ["/proc/self", "/proc/thread-self"];
+
+/// One of the calling process's files in `/proc`.
+pub fn read_own(name: &str) -> Vec<u8> {
+    let mut contents = OWN_FOLDERS.iter().filter_map(|folder| fs::read(Path::new(folder).join(name)).ok());
+    contents.find(|bytes| !bytes.is_empty()).unwrap_or_default()
+}
+
+pub fn executable() -> Option<PathBuf> {
+    OWN_FOLDERS.iter().find_map(|folder| fs::read_link(Path::new(folder).join("exe")).ok())
 }
 
 pub fn unix_ns(time: SystemTime) -> u64 {
@@ -93,7 +103,7 @@ pub fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
 
 fn hydra_process_group() -> Option<String> {
     ancestors(std::os::unix::process::parent_id()).take(8).find_map(|pid| {
-        let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+        let command = fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
         command.split('\0').skip_while(|&word| word != "--pgid").nth(1).map(str::to_owned)
     })
 }

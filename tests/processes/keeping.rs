@@ -2,6 +2,10 @@
 
 use std::fs;
 
+use omptop::feed::{Feed, Request, Window};
+use omptop::source::job::Job;
+use omptop::source::live::Live;
+
 use super::{each, lab_with_step, with_shared_memory};
 use crate::support::{Lab, OMPTOP, Program, Report, Running, eventually, output_of, text};
 
@@ -59,6 +63,33 @@ fn a_long_script_is_saved_whole_and_leaves_nothing_behind() {
     assert_eq!(with_shared_memory(&lab, "8m", &script), "");
     assert_eq!(steps_in(&lab, &step, "json"), 60);
     assert_eq!(lab.files(), ["cache", "json", "saved", "step"]);
+}
+
+#[test]
+fn the_time_since_a_mark_holds_exactly_the_steps_after_it() {
+    let (lab, _) = lab_with_step();
+    let steps = "for _ in $(seq 300); do ./step 0; done; echo done; read line";
+    let script = format!("echo $OMPTOP_JOB; {steps}; {steps}");
+    let mut run = Running::start(&mut lab.omptop(&["run", "-qo", "saved", "sh", "-c", &script]));
+    let mut live = Live::new(Job::named(run.read_line()));
+    let mut visits = |is_marked: bool| {
+        assert_eq!(run.read_line(), "done");
+        eventually("the launcher to add steps up", || {
+            lab.files().into_iter().find(|name| name.ends_with(".parts"))
+        });
+        live.read().unwrap();
+        let visits = [Window::Whole, Window::SinceMark].map(|window| {
+            let summary = live.summarise(&Request { window, ..Request::default() }).unwrap();
+            summary.rows.iter().filter_map(|row| row.visits()).sum::<u64>()
+        });
+        if is_marked {
+            live.mark();
+        }
+        run.press_enter();
+        visits
+    };
+    assert_eq!([visits(true), visits(false)], [[300, 300], [600, 300]]);
+    assert!(run.wait().success());
 }
 
 #[test]

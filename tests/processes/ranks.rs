@@ -79,6 +79,8 @@ fn each_process_that_could_not_record_is_named_with_its_reason() {
     let said =
         text(&lab.omptop(&["run", "sh", "-c", "ulimit -f 0; ./step 1; ./step 1"]).output().unwrap().stderr);
     assert!(said.contains("2 processes on") && !said.contains("no OpenMP construct"), "{said}");
+    let script = format!("./step 1; (ulimit -f 0; ./step 1); {OMPTOP} report $PPID");
+    assert!(profile_of_script(&lab, &step, &script).stdout.contains("could not record (pid "));
     assert!(!lab.files().iter().any(|name| name.ends_with(".parts")));
 }
 

@@ -85,7 +85,7 @@ impl Module {
             all.find(|mapping| mapping.addresses.contains(&self.addresses.start)).map(|mapping| mapping.path)
         };
         let found = if self.is_executable() && !was_started_through_the_loader {
-            std::env::current_exe().ok()
+            omptop_shared::identity::executable()
         } else {
             self.name.is_relative().then(mapped).flatten()
         };

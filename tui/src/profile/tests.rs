@@ -89,6 +89,49 @@ fn parts_merge_in_any_order_and_a_repeated_part_counts_once() {
     assert_eq!(Profile::merge(parts), generate(0..4, 3, 20));
 }
 
+#[test]
+fn an_unknown_section_is_skipped_and_a_missing_one_named() {
+    let profile = generate(0..2, 2, 10);
+    let mut bytes = profile.to_bytes().unwrap();
+    codec::Encoder(&mut bytes).section("later", |out| out.put([7u64; 3])).unwrap();
+    seal(&mut bytes);
+    assert_eq!(Profile::read(&bytes[..]).unwrap(), profile);
+    let name = bytes.windows(8).position(|word| word == b"counters").unwrap();
+    bytes[name] = b'm';
+    seal(&mut bytes);
+    assert!(refusal(&bytes).contains("lacks the section `counters`"));
+}
+
+/// Launches of two ranks that follow each other, joined.
+fn launches(earlier: Option<Profile>, numbers: std::ops::Range<u64>) -> Profile {
+    let launch = |number: u64| {
+        let mut profile = generate(0..2, 3, 20);
+        for process in &mut profile.processes {
+            (process.identity.started_unix_ns, process.ended_unix_ns) = (2 * number, Some(2 * number + 1));
+        }
+        profile
+    };
+    let mut profile = Profile::merge(earlier.into_iter().chain(numbers.map(launch)));
+    profile.join_steps();
+    profile
+}
+
+#[test]
+fn steps_join_a_few_at_a_time_as_they_do_at_once() {
+    let whole = launches(None, 0..5);
+    assert_eq!(Vec::from_iter(whole.processes.iter().map(|process| process.steps.count())), [5, 5]);
+    assert_eq!(launches(Some(launches(None, 0..2)), 2..5), whole);
+}
+
+#[test]
+fn a_window_holds_the_steps_since_its_start() {
+    let (mut window, later) = (launches(None, 0..5), launches(None, 2..5));
+    window.subtract(&launches(None, 0..2));
+    assert_eq!(window.rows, later.rows);
+    assert_eq!(window.processes[1].threads, later.processes[1].threads);
+    assert_eq!(window.processes[1].elapsed_ns, later.processes[1].elapsed_ns);
+}
+
 proptest! {
     #![proptest_config(config())]
 

@@ -91,6 +91,7 @@ impl Feed for Live {
 
     fn save(&mut self) -> Result<PathBuf> {
         let mut profile = self.whole();
+        profile.warnings.extend(self.job.unrecorded());
         profile.conclude();
         saving::save_here(&profile)
     }

@@ -76,6 +76,7 @@ impl Target {
             Target::Cluster(mut cluster) => cluster.whole(),
             Target::Job(mut job) => {
                 let mut profile = job.whole(&mut Namer::default());
+                profile.warnings.extend(job.unrecorded());
                 profile.conclude();
                 if profile.processes.is_empty() {
                     bail!("{}", profile.warnings.first().map_or("the job has just ended", |warning| warning));

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use omptop_shared::clock;
 use omptop_shared::discovery::{FOLDER, pid_of};
+use omptop_shared::handshake::Greeting;
 use omptop_shared::reader::Segment;
 use omptop_shared::snapshot::{Identity, Snapshot, State};
 use omptop_shared::window::Interval;
@@ -19,6 +20,7 @@ use self::member::Member;
 use super::collected::{self, Collected};
 use super::naming::Namer;
 use super::parts::with_extension;
+use super::unrecorded;
 use crate::profile::{ProcessId, Profile};
 
 type Filter = Box<dyn Fn(&Identity) -> bool + Send>;
@@ -127,6 +129,12 @@ impl Job {
     /// Those of the processes that have not been added up.
     pub fn snapshots(&self) -> impl Iterator<Item = &Arc<Snapshot>> {
         self.members.iter().map(|member| &member.snapshot)
+    }
+
+    /// Warnings about the job's processes that could not record.
+    pub fn unrecorded(&self) -> Vec<String> {
+        let spools = self.snapshots().filter_map(|snapshot| snapshot.identity.launcher.as_ref()?.spool());
+        unrecorded::warnings(HashSet::<&Path>::from_iter(spools).into_iter().flat_map(Greeting::left_in))
     }
 
     pub fn has_segments(&self) -> bool {

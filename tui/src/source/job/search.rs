@@ -1,7 +1,7 @@
 //! Finds a job's processes: in `/dev/shm`, in spool folders and among what its launchers have collected.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -28,7 +28,12 @@ impl Job {
             self.judge(&path);
         }
         let found = self.members.len() > before;
-        while self.follow_collected() {}
+        // A launcher leaves its last ended step in place, so while all run, none has collected any.
+        let all_run = !self.members.is_empty() && !self.members.iter().any(Member::has_ended);
+        while !all_run && self.follow_collected() {}
+        if self.follows_spools {
+            self.follow_spools();
+        }
         found | (self.folders.len() > known_folders && self.scan())
     }
 
@@ -80,10 +85,19 @@ impl Job {
         {
             self.collected.insert(path, Default::default());
         }
-        if let Some(spool) = launcher.spool().filter(|_| self.follows_spools)
-            && !self.folders.iter().any(|known| known == spool)
+    }
+
+    /// A process spools only where its launcher is not at hand. A shared file system is spared needless looks.
+    fn follow_spools(&mut self) {
+        let launchers = self.members.iter().filter_map(|member| member.snapshot.identity.launcher.as_ref());
+        for launcher in BTreeMap::from_iter(launchers.map(|launcher| (&launcher.id, launcher))).into_values()
         {
-            self.folders.push(spool.to_owned());
+            if let Some(spool) = launcher.spool()
+                && !self.folders.iter().any(|known| known == spool)
+                && !launcher.is_here()
+            {
+                self.folders.push(spool.to_owned());
+            }
         }
     }
 
