@@ -4,7 +4,7 @@
 //! error like any other.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::fmt;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -13,33 +13,43 @@ use std::rc::Rc;
 use gimli::{Error, NativeEndian, Reader as _, ReaderOffsetId, Result};
 
 const PAGE_BYTES: usize = 4096;
+/// For each section, however large it is. Every rank's launcher has a cache of its own.
+const CACHED_PAGES: usize = 128;
 
 enum Section {
     Whole(Vec<u8>),
-    Paged { file: Rc<File>, offset: u64, length: usize, pages: Box<[OnceCell<Box<[u8]>>]> },
+    Paged { file: Rc<File>, offset: u64, length: usize, cache: RefCell<Vec<Page>> },
+}
+
+#[derive(Clone, Default)]
+struct Page {
+    /// Its position in the section, or none until it has been read.
+    start: Option<usize>,
+    bytes: Vec<u8>,
 }
 
 impl Section {
-    /// The bytes from `position` to the end of its page.
+    /// Shows `look` the bytes from `position` to the end of its page.
     #[inline]
-    fn bytes_from(&self, position: usize) -> Result<&[u8]> {
+    fn with_bytes<T>(&self, position: usize, look: impl FnOnce(&[u8]) -> T) -> Result<T> {
         match self {
-            Section::Whole(bytes) => Ok(&bytes[position..]),
-            Section::Paged { file, offset, length, pages } => {
-                let (page, within) = (&pages[position / PAGE_BYTES], position % PAGE_BYTES);
-                if let Some(bytes) = page.get() {
-                    return Ok(&bytes[within..]);
+            Section::Whole(bytes) => Ok(look(&bytes[position..])),
+            Section::Paged { file, offset, length, cache } => {
+                let start = position - position % PAGE_BYTES;
+                let page = &mut cache.borrow_mut()[position / PAGE_BYTES % CACHED_PAGES];
+                if page.start != Some(start) {
+                    page.start = None;
+                    page.bytes.resize(PAGE_BYTES.min(length - start), 0);
+                    file.read_exact_at(&mut page.bytes, offset + start as u64).map_err(|_| Error::Io)?;
+                    page.start = Some(start);
                 }
-                let start = position - within;
-                let mut bytes = vec![0; PAGE_BYTES.min(length - start)];
-                file.read_exact_at(&mut bytes, offset + start as u64).map_err(|_| Error::Io)?;
-                Ok(&page.get_or_init(|| bytes.into())[within..])
+                Ok(look(&page.bytes[position - start..]))
             }
         }
     }
 }
 
-/// A range of a section. Clones share the pages that have been read.
+/// A range of a section. Clones share its cache.
 #[derive(Clone)]
 pub struct Reader {
     section: Rc<Section>,
@@ -49,8 +59,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn paged(file: Rc<File>, offset: u64, length: usize) -> Reader {
-        let pages = vec![OnceCell::new(); length.div_ceil(PAGE_BYTES)].into();
-        Reader { section: Rc::new(Section::Paged { file, offset, length, pages }), start: 0, end: length }
+        let cache = vec![Page::default(); CACHED_PAGES].into();
+        Reader { section: Rc::new(Section::Paged { file, offset, length, cache }), start: 0, end: length }
     }
 
     /// Where the first `length` bytes end.
@@ -61,13 +71,6 @@ impl Reader {
         } else {
             Err(Error::UnexpectedEof(self.offset_id()))
         }
-    }
-
-    /// What the page at `position` holds of the range.
-    #[inline]
-    fn piece(&self, position: usize) -> Result<&[u8]> {
-        let bytes = self.section.bytes_from(position)?;
-        Ok(&bytes[..bytes.len().min(self.end - position)])
     }
 }
 
@@ -120,10 +123,12 @@ impl gimli::Reader for Reader {
     fn find(&self, byte: u8) -> Result<usize> {
         let mut position = self.start;
         while position < self.end {
-            let piece = self.piece(position)?;
-            match piece.iter().position(|&found| found == byte) {
-                Some(within) => return Ok(position + within - self.start),
-                None => position += piece.len(),
+            let search = |bytes: &[u8]| {
+                (bytes.iter().take(self.end - position).position(|&found| found == byte), bytes.len())
+            };
+            match self.section.with_bytes(position, search)? {
+                (Some(within), _) => return Ok(position + within - self.start),
+                (None, searched) => position += searched,
             }
         }
         Err(Error::UnexpectedEof(self.offset_id()))
@@ -158,11 +163,13 @@ impl gimli::Reader for Reader {
     fn read_slice(&mut self, mut buffer: &mut [u8]) -> Result<()> {
         self.after(buffer.len())?;
         while !buffer.is_empty() {
-            let piece = self.section.bytes_from(self.start)?;
-            let (filled, rest) = buffer.split_at_mut(buffer.len().min(piece.len()));
-            filled.copy_from_slice(&piece[..filled.len()]);
-            self.start += filled.len();
-            buffer = rest;
+            let copied = self.section.with_bytes(self.start, |bytes| {
+                let length = buffer.len().min(bytes.len());
+                buffer[..length].copy_from_slice(&bytes[..length]);
+                length
+            })?;
+            self.start += copied;
+            buffer = &mut buffer[copied..];
         }
         Ok(())
     }
@@ -170,7 +177,7 @@ impl gimli::Reader for Reader {
     #[inline]
     fn read_u8(&mut self) -> Result<u8> {
         let next = self.after(1)?;
-        let byte = self.section.bytes_from(self.start)?[0];
+        let byte = self.section.with_bytes(self.start, |bytes| bytes[0])?;
         self.start = next;
         Ok(byte)
     }
@@ -193,6 +200,15 @@ mod tests {
         assert_eq!(reader.read_null_terminated_slice().unwrap().to_slice().unwrap(), text);
         assert_eq!(reader.read_u32(), Ok(0x0102_0304));
         assert!(reader.read_u8().is_err());
+    }
+
+    #[test]
+    fn a_page_that_left_the_cache_is_read_again() {
+        let bytes = Vec::from_iter((0..(CACHED_PAGES + 2) * PAGE_BYTES - 5).map(|at| (at % 251) as u8));
+        let (_, reader) = section_of(&bytes);
+        for _ in 0..2 {
+            assert!(reader.to_slice().unwrap() == bytes);
+        }
     }
 
     #[test]
