@@ -87,10 +87,12 @@ impl Tables {
             _ => debug_file::by_build_id(&module.build_id).or_else(|| debug_file::by_link(file?)),
         };
         let best = separate.as_ref().or(file);
+        let functions = Functions::of(separate.iter().chain(file));
+        let load = |elf| Dwarf::load(elf, &module.path, functions.unique_files()).ok();
         Tables {
             modified: modified(separate.as_ref().or(opened.as_ref().ok())),
-            functions: Functions::of(separate.iter().chain(file)),
-            dwarf: best.filter(|elf| elf.has_lines()).and_then(|elf| Dwarf::load(elf, &module.path).ok()),
+            dwarf: best.filter(|elf| elf.has_lines()).and_then(load),
+            functions,
             hint,
             separate,
         }

@@ -33,7 +33,7 @@ impl Units {
         let mut name = described.unwrap_or_else(|| Name::numbered(&symbol, language(entry)));
         name.file = name.file.or(clues.file.map(str::to_owned));
         let name = match name.file.clone() {
-            Some(file) => name.within(self.distinct_end(&file)),
+            Some(file) => name.within(self.distinct_end(&file, function.unwrap_or(entry))),
             None => name,
         };
         Some(Name { is_outlined: symbol.is_outlined, ..name })

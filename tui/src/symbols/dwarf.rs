@@ -1,7 +1,7 @@
 //! Lines and inlined frames from DWARF, and the few facts that `addr2line` does not give.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -32,7 +32,7 @@ pub struct Dwarf {
 impl Dwarf {
     /// `elf` is the file at `binary`, or its separate debug file.
     #[allow(clippy::arc_with_non_send_sync, reason = "addr2line asks for an Arc")]
-    pub fn load(elf: &Elf, binary: &Path) -> Result<Dwarf> {
+    pub fn load(elf: &Elf, binary: &Path, unique_files: HashSet<Rc<str>>) -> Result<Dwarf> {
         let mut dwarf = sections(elf, |section| Some(section.name()), Elf::paged_section)?;
         if let Some(supplement) = debug_file::supplement(elf) {
             dwarf.set_sup(sections(&supplement, |section| Some(section.name()), Elf::paged_section)?);
@@ -40,7 +40,7 @@ impl Dwarf {
         let dwarf = Arc::new(dwarf);
         Ok(Dwarf {
             context: Context::from_arc_dwarf(dwarf.clone())?,
-            units: Units::new(dwarf),
+            units: Units::new(dwarf, unique_files),
             package: package(binary).ok(),
             folder: binary.parent().unwrap_or(binary).to_owned(),
             entry_lines: RefCell::default(),

@@ -29,6 +29,14 @@ pub struct Symbol {
     pub file: Option<Rc<str>>,
 }
 
+#[derive(Default)]
+pub struct SymbolTable {
+    /// In no order, and some under several names.
+    pub functions: Vec<Symbol>,
+    /// The name of each object file's source, without its folder.
+    pub files: Vec<Rc<str>>,
+}
+
 impl Elf {
     pub fn open(path: &Path) -> Result<Elf> {
         ensure!(fs::metadata(path)?.is_file(), "not a regular file");
@@ -89,9 +97,8 @@ impl Elf {
         Ok(Reader::paged(self.file.clone(), range.offset, range.compressed_size as usize))
     }
 
-    /// The functions, in no order and some under several names.
-    pub fn functions(&self) -> Result<Vec<Symbol>> {
-        let mut functions = Vec::new();
+    pub fn symbols(&self) -> Result<SymbolTable> {
+        let (mut functions, mut files) = (Vec::new(), Vec::new());
         self.parse(|elf| {
             // Read whole, where the parser would fetch and keep every name by itself.
             for (table, strings) in [(elf.symbols(), ".strtab"), (elf.dynamic_symbols(), ".dynstr")] {
@@ -106,7 +113,8 @@ impl Elf {
                         (symbol.address(), symbol.size(), String::from_utf8_lossy(name));
                     match symbol.kind() {
                         SymbolKind::File => {
-                            file = Some(Rc::from(name)).filter(|name: &Rc<str>| !name.is_empty())
+                            file = Some(Rc::<str>::from(name)).filter(|name| !name.is_empty());
+                            files.extend(file.clone());
                         }
                         SymbolKind::Text if size > 0 => {
                             let file = file.clone().filter(|_| symbol.is_local());
@@ -118,6 +126,6 @@ impl Elf {
             }
             Ok(())
         })?;
-        Ok(functions)
+        Ok(SymbolTable { functions, files })
     }
 }

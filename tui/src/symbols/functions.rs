@@ -1,8 +1,9 @@
 //! A module's functions as its symbol tables list them.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
-use super::elf::Symbol;
+use super::elf::{Symbol, SymbolTable};
 use super::{Elf, Name, names};
 
 #[derive(Default)]
@@ -11,23 +12,35 @@ pub struct Functions {
     symbols: Vec<Symbol>,
     /// The symbols that several functions have, as static ones in different files do.
     repeated: HashSet<String>,
+    /// Sorted.
+    files: Vec<Rc<str>>,
 }
 
 impl Functions {
     /// From the first of the files that lists any.
     pub fn of<'a>(files: impl Iterator<Item = &'a Elf>) -> Functions {
         let listed = |elf: &Elf| {
-            let packed = elf.mini_debug_info().and_then(|packed| packed.functions()).unwrap_or_default();
-            Vec::from_iter(elf.functions().unwrap_or_default().into_iter().chain(packed))
+            let mut table = elf.symbols().unwrap_or_default();
+            let packed = elf.mini_debug_info().and_then(|packed| packed.symbols());
+            table.functions.extend(packed.unwrap_or_default().functions);
+            table
         };
-        let mut symbols = files.map(listed).find(|symbols| !symbols.is_empty()).unwrap_or_default();
+        let table = files.map(listed).find(|table| !table.functions.is_empty());
+        let SymbolTable { functions: mut symbols, mut files } = table.unwrap_or_default();
+        files.sort();
         symbols.sort_by_key(|symbol| (symbol.address, symbol.name.len()));
         symbols.dedup_by_key(|symbol| symbol.address);
         let mut seen = HashSet::new();
         let repeated = symbols.iter().filter(|symbol| !seen.insert(&symbol.name));
         let repeated =
             repeated.map(|symbol| names::Symbol::parse(&symbol.name).function.to_owned()).collect();
-        Functions { symbols, repeated }
+        Functions { symbols, repeated, files }
+    }
+
+    /// The names that exactly one of the module's source files has.
+    pub fn unique_files(&self) -> HashSet<Rc<str>> {
+        let alone = self.files.chunk_by(|one, next| one == next).filter(|same| same.len() == 1);
+        alone.map(|same| same[0].clone()).collect()
     }
 
     pub fn at(&self, address: u64) -> Option<&Symbol> {

@@ -1,7 +1,7 @@
 //! A binary's DWARF units, found by offset or as the skeleton of a split one, and their source files.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use gimli::{DebugInfoOffset, DwoId, Reader as _, UnitHeader};
 
-use super::entries::Index;
+use super::entries::{Entry, Index};
 use super::reader::Reader;
 
 pub type Unit<'a> = gimli::UnitRef<'a, Reader>;
@@ -22,6 +22,8 @@ pub struct Units {
     own: LazyUnits,
     /// Those of the file in which `dwz` gathered what several binaries share.
     supplementary: LazyUnits,
+    /// The names that the symbol table gives to one source file only.
+    unique_files: HashSet<Rc<str>>,
     survey: OnceCell<Survey>,
     /// By the unit's address in memory.
     indices: RefCell<HashMap<usize, Rc<Index>>>,
@@ -35,9 +37,9 @@ struct Survey {
 }
 
 impl Units {
-    pub fn new(dwarf: Arc<gimli::Dwarf<Reader>>) -> Units {
+    pub fn new(dwarf: Arc<gimli::Dwarf<Reader>>, unique_files: HashSet<Rc<str>>) -> Units {
         let (own, supplementary, survey, indices) = Default::default();
-        Units { dwarf, own, supplementary, survey, indices }
+        Units { dwarf, own, supplementary, unique_files, survey, indices }
     }
 
     /// The unit that has the line table. A split unit leaves that to its skeleton in the binary.
@@ -49,8 +51,14 @@ impl Units {
     }
 
     /// As much of the end of a source's path as tells it from the binary's other sources. The folders above
-    /// that can differ between the builds that two hosts run.
-    pub fn distinct_end<'p>(&self, path: &'p str) -> &'p str {
+    /// that can differ between the builds that two hosts run. `function` is one that the file defines.
+    pub fn distinct_end<'p>(&self, path: &'p str, function: Entry) -> &'p str {
+        // The survey reads every unit, which few files make necessary. Headers never do.
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let mut compiled = function.origins().filter_map(|origin| origin.root().string(gimli::DW_AT_name));
+        if self.unique_files.contains(name) || !compiled.any(|source| source.ends_with(name)) {
+            return name;
+        }
         let sources = &self.survey().sources;
         let is_shared = |end: &&str| sources.iter().any(|other| other != path && other.ends_with(end));
         let mut ends = path.rmatch_indices('/').map(|(start, _)| &path[start..]);
