@@ -51,6 +51,15 @@ fn a_loose_call_stays_in_the_function_that_holds_it() {
 }
 
 #[test]
+fn tasks_have_the_lines_of_their_pragmas() {
+    on_both_runtimes(|lab, compiler| {
+        let report = lab.profile(&lab.build("naming/task_lines.c", compiler));
+        let visits = ["root", "a", "b", "c", "d"].map(|mark| report.one("task", mark).visits());
+        assert_eq!((visits, report.all("task").len()), ([1, 341, 341, 341, 341], 5));
+    });
+}
+
+#[test]
 fn a_task_group_of_gcc_has_the_line_of_its_first_statement() {
     for level in ["-O0", "-O1", "-O2", "-Os"] {
         let lab = Lab::new();

@@ -116,6 +116,9 @@ fn static_functions_are_told_apart_by_their_files() {
                 "{flag}"
             );
         }
+        let report = lab.profile(&statics(lab, compiler, "-g0"));
+        let names = BTreeSet::from_iter(functions_by_visits(&report));
+        assert_eq!(Vec::from_iter(names), ["init #1", "init #2"]);
     });
 }
 

@@ -25,8 +25,8 @@ pub struct Symbol {
     pub address: u64,
     pub size: u64,
     pub name: String,
-    /// The source file's name, if the symbol is local to it.
-    pub file: Option<Rc<str>>,
+    /// For a local symbol, its source file's name and position among the files. Two may have one name.
+    pub file: Option<(Rc<str>, usize)>,
 }
 
 #[derive(Default)]
@@ -117,7 +117,7 @@ impl Elf {
                             files.extend(file.clone());
                         }
                         SymbolKind::Text if size > 0 => {
-                            let file = file.clone().filter(|_| symbol.is_local());
+                            let file = file.clone().filter(|_| symbol.is_local()).zip(Some(files.len()));
                             functions.push(Symbol { address, size, name: name.into_owned(), file });
                         }
                         _ => {}

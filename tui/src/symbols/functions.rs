@@ -56,8 +56,12 @@ impl Functions {
     pub fn name_at(&self, address: u64, module: &str) -> Option<Name> {
         let symbol = self.at(address)?;
         let is_repeated = self.repeated.contains(names::Symbol::parse(&symbol.name).function);
-        let file = symbol.file.as_deref().filter(|_| is_repeated);
-        let name = Name::of_symbol_alone(&symbol.name).within(module).within(file.unwrap_or(""));
-        Some(Name { file: file.map(str::to_owned), ..name })
+        let name = Name::of_symbol_alone(&symbol.name).within(module);
+        Some(match symbol.file.as_ref().filter(|_| is_repeated) {
+            Some((file, position)) => {
+                Name { file: Some(file.to_string()), ..name.within(&position.to_string()) }
+            }
+            None => name,
+        })
     }
 }

@@ -1,7 +1,9 @@
 //! From a linker's symbol to the function that its author wrote.
 
-use cpp_demangle::DemangleOptions;
+mod demangling;
 
+pub use self::demangling::with_plain_lambdas;
+use self::demangling::{UNREADABLE, cpp, fortran};
 use crate::profile::function_names::{FunctionId, LAMBDA, last_word, short};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,8 +54,6 @@ const OUTLINED_SUFFIXES: [&str; 4] = ["omp_", ".omp.", "DIR.OMP", "extracted"];
 const MAIN_PROGRAMS: [&str; 4] = ["main", "MAIN__", "MAIN_", "_QQmain"];
 const STATIC_INITIALIZERS: [&str; 4] =
     ["_GLOBAL__", "__cxx_global_", "__static_initialization_", "_Z41__static_initialization_"];
-/// Stands for a C++ name that the demangler cannot read.
-const UNREADABLE: &str = "C++ function";
 
 impl Symbol<'_> {
     pub fn parse(symbol: &str) -> Symbol<'_> {
@@ -184,88 +184,6 @@ fn wrapped_function(stem: &str) -> Option<&str> {
         return Some(rest.rsplit_once("_F")?.0);
     }
     Some(stem.strip_prefix("L_")?.split_once("__par_")?.0.rsplit_once('_')?.0)
-}
-
-fn cpp(symbol: &str, language: Language) -> Name {
-    // A SIMD clone is `_ZGVbN4v_name`, and a thunk `_ZThn16_name` or `_ZTv0_n24_name`.
-    let inner = match symbol.get(..4) {
-        Some("_ZGV") => symbol[1..].split_once('_').map(|(_, function)| function.to_owned()),
-        Some("_ZTh" | "_ZTv") => symbol.find("_N").map(|start| format!("_Z{}", &symbol[start + 1..])),
-        _ => None,
-    };
-    if let Some(inner) = inner {
-        return Name::of(&Symbol::parse(&inner), language);
-    }
-    let options = DemangleOptions::new().no_return_type();
-    match cpp_demangle::Symbol::new(symbol)
-        .ok()
-        .and_then(|parsed| parsed.demangle_with_options(&options).ok())
-    {
-        // The id comes from the text, because a constructor has several symbols.
-        Some(text) => {
-            Name::new(text.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", "")).called_plainly()
-        }
-        None => Name::new(symbol.into()).called(UNREADABLE.into()),
-    }
-}
-
-/// `module::procedure`, or the symbol itself if it is not Fortran's.
-fn fortran(symbol: &str, language: Language) -> String {
-    if let Some((module, procedure)) = symbol.strip_prefix("__").and_then(|rest| rest.split_once("_MOD_")) {
-        // gfortran writes procedures of its own for derived types.
-        let procedure = procedure.replace("__final_", "finalizer of ").replace("__copy_", "copy of ");
-        return format!("{}::{procedure}", module.replace('.', "::"));
-    }
-    // Flang writes names in lower case, each after a capital that says what it is.
-    if let Some(parts) = symbol.strip_prefix("_Q").filter(|parts| parts.contains('P')) {
-        return Vec::from_iter(parts.split(char::is_uppercase).filter(|part| !part.is_empty())).join("::");
-    }
-    let external = symbol.strip_suffix('_').filter(|name| match language {
-        Language::Fortran => true,
-        Language::Unknown => !name.starts_with('_') && !name.replace("_IP_", "").contains(char::is_uppercase),
-        Language::Cpp | Language::Other => false,
-    });
-    // Intel puts `_mp_` after a module and `_IP_` after a host procedure.
-    external.map_or(symbol.into(), |name| name.replace("_mp_", "::").replace("_IP_", "::"))
-}
-
-/// Replaces the compilers' spellings of a lambda: `{lambda(int)#1}`, `<lambda(int)>` and `$_0` by `lambda`, and
-/// `(lambda at /src/a.cpp:7:5)` by `lambda at a.cpp:7`.
-pub fn with_plain_lambdas(name: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), name);
-    while let Some(first) = rest.chars().next() {
-        let length = if rest.starts_with("{lambda(") || rest.starts_with("<lambda(") {
-            plain += LAMBDA;
-            bracket_length(rest)
-        } else if let Some(place) = rest.strip_prefix("(lambda at ") {
-            let place = &place[..bracket_length(rest).saturating_sub(rest.len() - place.len())];
-            let file_and_line = place.rsplit_once(':').map_or(place, |(before_column, _)| before_column);
-            plain += &format!("{LAMBDA} at {}", file_and_line.rsplit('/').next().unwrap_or_default());
-            bracket_length(rest)
-        } else if let Some(number) =
-            rest.strip_prefix("$_").filter(|_| !plain.ends_with(char::is_alphanumeric))
-        {
-            plain += LAMBDA;
-            rest.len() - number.trim_start_matches(|digit: char| digit.is_ascii_digit()).len()
-        } else {
-            plain.push(first);
-            first.len_utf8()
-        };
-        rest = &rest[length..];
-    }
-    ["::operator()", "::_FUN", "::__invoke"]
-        .iter()
-        .fold(plain, |plain, member| plain.replace(&format!("{LAMBDA}{member}"), LAMBDA))
-}
-
-/// The length of the bracket that `text` starts with, or of all of it if that never closes.
-fn bracket_length(text: &str) -> usize {
-    let mut depth = 0;
-    let closes = |&(_, sign): &(usize, char)| {
-        depth += i32::from("<({".contains(sign)) - i32::from(">)}".contains(sign));
-        depth == 0
-    };
-    text.char_indices().find(closes).map_or(text.len(), |(at, _)| at + 1)
 }
 
 #[cfg(test)]
