@@ -55,6 +55,24 @@ fn a_long_script_is_whole_while_it_runs_and_after_its_launcher_is_killed() {
     assert_eq!(steps, [60, 120, 120, 120]);
 }
 
+/// More steps are spooled than a reader keeps apart, and some are in each of the other places.
+#[test]
+fn thousands_of_steps_after_a_launcher_s_death_still_follow_each_other() {
+    let (lab, step) = lab_with_step();
+    let script = format!(
+        "$0 run -qo saved -- sh -c '{STEPS}; kill -STOP $PPID; ./step 0; ./step 0; kill -9 $PPID
+                                    for _ in $(seq 2100); do ./step 0; done; touch ended' || true
+         {}; $0 report *.parts --format json > json",
+        await_file("ended")
+    );
+    with_shared_memory(
+        &lab,
+        "8m",
+        &format!("mkdir out; mount -t tmpfs tmpfs out; cd out; ln -s ../step .; {script}; cp json .."),
+    );
+    assert_eq!(steps_in(&lab, &step, "json"), 2162);
+}
+
 #[test]
 fn a_long_script_is_saved_whole_and_leaves_nothing_behind() {
     let (lab, step) = lab_with_step();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{each, lab_with_step, profile_of_script};
-use crate::support::{Report, near, retry, timely, within};
+use crate::support::{OMPTOP, Report, near, retry, timely, within};
 
 fn time_s(report: &Report) -> f64 {
     report.nodes[0].json["time_s"].as_f64().unwrap()
@@ -28,8 +28,16 @@ fn only_what_runs_at_once_is_compared() {
     retry(|| {
         let report = profile_of_script(&lab, &step, "for _ in 1 2; do ./step 300 & ./step 300; wait; done");
         timely(each(&report, "steps") == "[2,2]", each(&report, "steps"));
+        assert!(report.stderr.contains("4 steps, 2 at once"), "{}", report.stderr);
         near("time", time_s(&report), 0.6);
     });
+}
+
+#[test]
+fn a_script_is_running_between_its_steps() {
+    let (lab, step) = lab_with_step();
+    let said = profile_of_script(&lab, &step, &format!("./step 1; ./step 1; {OMPTOP} report $PPID")).stdout;
+    assert!(said.contains("2 steps  2 threads  libgomp  running for"), "{said}");
 }
 
 #[test]

@@ -127,7 +127,15 @@ impl Summary {
     /// As in `pid 4121`, `8 ranks`, `8 ranks + 2 processes` or `3 steps`.
     pub fn who_ran(&self) -> String {
         let ranks = self.processes.iter().filter(|process| process.identity.rank.is_some()).count();
-        let steps = self.processes.iter().map(|process| process.steps.count()).max().unwrap_or(0);
+        let counts = || self.processes.iter().map(|process| process.steps.count());
+        let steps = counts().max().unwrap_or(0);
+        if ranks == 0 && steps > 1 && self.processes.len() > 1 {
+            return format!(
+                "{} steps, {} at once",
+                counts().fold(0, u64::saturating_add),
+                self.processes.len()
+            );
+        }
         let steps = (steps > 1).then(|| text::plural(steps as usize, "step"));
         let at_once = match (&self.processes[..], ranks, self.processes.len() - ranks) {
             ([only], ..) => (ranks == 1 || steps.is_none()).then(|| text::process(&only.id())),

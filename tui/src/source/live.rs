@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::job::{Job, Moment};
-use super::listing::launcher_is_alive;
 use super::naming::Namer;
 use super::saving;
 use crate::analysis::Summary;
@@ -58,7 +57,7 @@ impl Live {
 
 impl Feed for Live {
     fn read(&mut self) -> Result<Status> {
-        let expects_more = self.job.snapshots().take(1).any(|first| launcher_is_alive(&first.identity));
+        let expects_more = self.job.has_launcher();
         self.job.update(&mut self.namer);
 
         let now = Instant::now();

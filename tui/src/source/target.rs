@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::cluster::{self, Cluster, RemoteJobs};
-use super::job::Job;
+use super::job::{Job, Moment};
 use super::listing::{Listing, only_job};
 use super::live::Live;
 use super::naming::Namer;
@@ -75,7 +75,9 @@ impl Target {
             Target::Saved(profile) => Ok(profile),
             Target::Cluster(mut cluster) => cluster.whole(),
             Target::Job(mut job) => {
-                let mut profile = job.whole(&mut Namer::default());
+                let mut namer = Namer::default();
+                job.update(&mut namer);
+                let mut profile = job.profile(&mut namer, &Moment::default(), None);
                 profile.warnings.extend(job.unrecorded());
                 profile.conclude();
                 if profile.processes.is_empty() {

@@ -1,11 +1,11 @@
 //! Adds up processes that have ended, so that a script of any length takes bounded memory.
 
-use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
+use std::{fs, mem};
 
 use anyhow::Result;
-use omptop_shared::discovery::name_of;
+use omptop_shared::discovery::{has_living_launcher, name_of};
 use omptop_shared::identity::unix_ns;
 use omptop_shared::retention::Usage;
 use omptop_shared::window::Interval;
@@ -34,7 +34,11 @@ impl Job {
         let end = |member: &Member| member.snapshot.ended_unix_ns.unwrap_or(0);
         let before = ended().map(end).max().unwrap_or(0).min(now);
         let is_due = |member: &Member| member.has_ended() && end(member) < before;
-        let steps = self.profile_of(namer, is_due, Some(Instant::now() + PATIENCE));
+        let steps = profile_of(
+            self.members.iter().filter(|member| is_due(member)),
+            namer,
+            Some(Instant::now() + PATIENCE),
+        );
         if steps.processes.is_empty() || namer.is_loading() {
             return (found, Ok(false));
         }
@@ -52,19 +56,22 @@ impl Job {
         ended.chain(self.collected.keys()).for_each(|path| drop(fs::remove_file(path)));
     }
 
+    /// The steps that a dead launcher left in `/dev/shm` came before the spooled ones, and so join them.
     pub(super) fn add_up_spooled(&mut self, namer: &mut Namer) {
-        let steps = self.profile_of(namer, |member| is_spooled(&member.path), None);
-        self.members.retain(|member| !is_spooled(&member.path));
+        let is_abandoned = |member: &Member| member.has_ended() && !has_living_launcher(&member.path);
+        let (added, kept): (Vec<_>, _) = mem::take(&mut self.members)
+            .into_iter()
+            .partition(|member| is_spooled(&member.path) || is_abandoned(member));
+        self.members = kept;
+        let steps = profile_of(added.iter(), namer, None);
         self.spooled.add(steps);
     }
+}
 
-    fn profile_of(
-        &self,
-        namer: &mut Namer,
-        chosen: impl Fn(&Member) -> bool,
-        deadline: Option<Instant>,
-    ) -> Profile {
-        let members = self.members.iter().filter(|member| chosen(member));
-        namer.profile(members.map(|member| Interval::new(&member.snapshot, None)).collect(), deadline)
-    }
+fn profile_of<'a>(
+    members: impl Iterator<Item = &'a Member>,
+    namer: &mut Namer,
+    deadline: Option<Instant>,
+) -> Profile {
+    namer.profile(members.map(|member| Interval::new(&member.snapshot, None)).collect(), deadline)
 }

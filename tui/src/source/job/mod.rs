@@ -18,10 +18,11 @@ use omptop_shared::window::Interval;
 
 use self::member::Member;
 use super::collected::{self, Collected};
+use super::listing::launcher_is_alive;
 use super::naming::Namer;
 use super::parts::with_extension;
 use super::unrecorded;
-use crate::profile::{ProcessId, Profile};
+use crate::profile::{Process, ProcessId, Profile};
 
 type Filter = Box<dyn Fn(&Identity) -> bool + Send>;
 
@@ -145,6 +146,11 @@ impl Job {
         self.members.iter().any(|member| member.segment.is_some())
     }
 
+    /// Whether `omptop run` is still there, so that more processes may come.
+    pub fn has_launcher(&self) -> bool {
+        self.snapshots().last().is_some_and(|last| launcher_is_alive(&last.identity))
+    }
+
     pub fn moment(&self) -> Moment {
         Moment { snapshots: self.snapshots().cloned().collect(), sums: self.sums().cloned().collect() }
     }
@@ -158,6 +164,16 @@ impl Job {
     pub fn profile(&self, namer: &mut Namer, start: &Moment, deadline: Option<Instant>) -> Profile {
         let mut profile = self.part(namer, start, deadline);
         profile.join_steps();
+        // Between two steps of a script no process runs, but the job does.
+        if self.has_launcher() && !self.is_running() {
+            let is_between_steps =
+                |process: &&mut Process| process.steps.count() > 1 && process.state == State::Exited;
+            profile
+                .processes
+                .iter_mut()
+                .filter(is_between_steps)
+                .for_each(|process| process.state = State::Running);
+        }
         profile
     }
 
