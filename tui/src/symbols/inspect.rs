@@ -8,6 +8,7 @@ use anyhow::Result;
 use object::read::elf::ProgramHeader;
 use object::{Architecture, Object, ObjectSymbol};
 
+use super::elf::Parsed;
 use super::{Elf, debug_file};
 
 #[cfg(target_arch = "x86_64")]
@@ -28,51 +29,76 @@ pub struct Inspection {
     pub checks_races: bool,
     /// It is glibc 2.17 or later, by the functions that the agent looks for too.
     pub is_supported_libc: bool,
-    /// It has a copy of libgomp inside, which it calls without the dynamic loader.
-    pub holds_libgomp: bool,
-    /// Likewise for an MPI library.
-    pub holds_mpi: bool,
+}
+
+/// The libraries of which a file has a copy inside, which it calls without the dynamic loader.
+#[derive(Default)]
+pub struct LinkedIn {
+    pub libgomp: bool,
+    pub mpi: bool,
 }
 
 /// Fails for all but 64-bit ELF files.
 pub fn inspect(program: &Path) -> Result<Inspection> {
     let file = Elf::open(program)?;
     file.parse(|elf| {
-        let mut headers = elf.elf_program_headers().iter();
-        let loader = headers.find_map(|header| header.interpreter(elf.endian(), elf.data()).ok()?);
+        let loader = loader_of(elf);
         let needs_libraries = elf
             .dynamic_symbols()
             .any(|symbol| symbol.is_undefined() && symbol.is_global() && !symbol.is_weak());
-        // Read whole, where the parser would fetch and keep every name by itself.
-        let (names, dynamic_names) = (file.section(elf, ".strtab")?, file.section(elf, ".dynstr")?);
-        let find = |exported: bool, name: &str| {
-            let (mut table, names) =
-                if exported { (elf.dynamic_symbols(), &dynamic_names) } else { (elf.symbols(), &names) };
-            let name = [name.as_bytes(), b"\0"].concat();
-            table.find(|symbol| {
-                names
-                    .get(symbol.elf_symbol().st_name.get(elf.endian()) as usize..)
-                    .is_some_and(|text| text.starts_with(&name))
-            })
-        };
-        let defines = |exported, name| find(exported, name).is_some_and(|symbol| symbol.is_definition());
-        // A library that exports the function is the runtime itself.
-        let holds = |name| if defines(true, name) { loader.is_some() } else { defines(false, name) };
-        // LLVM's runtime has libgomp's functions too, and reports through OMPT however it is linked.
-        let holds_libgomp = (holds("GOMP_parallel") || holds("GOMP_barrier")) && !holds("__kmpc_fork_call");
+        let names = file.section(elf, ".dynstr")?;
+        let find = |name| named(name, elf.dynamic_symbols(), &names);
         Ok(Inspection {
             is_foreign: elf.architecture() != OWN_ARCHITECTURE,
-            loader: loader.map(|path| OsStr::from_bytes(path).into()),
             is_static: loader.is_none() && !needs_libraries,
-            is_tool: find(true, "ompt_start_tool")
+            loader,
+            is_tool: find("ompt_start_tool")
                 .is_some_and(|symbol| symbol.is_definition() && !symbol.is_weak()),
-            checks_races: find(true, "__tsan_init").is_some(),
+            checks_races: find("__tsan_init").is_some(),
             is_supported_libc: ["gnu_get_libc_version", "clock_gettime"]
                 .into_iter()
-                .all(|name| defines(true, name)),
-            holds_libgomp,
-            holds_mpi: holds("PMPI_Init") || holds("PMPI_Init_thread"),
+                .all(|name| find(name).is_some_and(|symbol| symbol.is_definition())),
         })
+    })
+}
+
+/// Unlike `inspect`, this reads the whole symbol table, which can be large.
+pub fn linked_in(program: &Path) -> Result<LinkedIn> {
+    let file = Elf::open(program)?;
+    file.parse(|elf| {
+        let (names, dynamic_names) = (file.section(elf, ".strtab")?, file.section(elf, ".dynstr")?);
+        let holds = |name| match named(name, elf.dynamic_symbols(), &dynamic_names) {
+            // A library that exports the function is the runtime itself.
+            Some(symbol) => symbol.is_definition() && loader_of(elf).is_some(),
+            None => named(name, elf.symbols(), &names).is_some_and(|symbol| symbol.is_definition()),
+        };
+        Ok(LinkedIn {
+            // LLVM's runtime has libgomp's functions too, and reports through OMPT however it is linked.
+            libgomp: (holds("GOMP_parallel") || holds("GOMP_barrier")) && !holds("__kmpc_fork_call"),
+            mpi: holds("PMPI_Init") || holds("PMPI_Init_thread"),
+        })
+    })
+}
+
+fn loader_of(elf: &Parsed) -> Option<PathBuf> {
+    let mut headers = elf.elf_program_headers().iter();
+    headers.find_map(|header| {
+        Some(OsStr::from_bytes(header.interpreter(elf.endian(), elf.data()).ok()??).into())
+    })
+}
+
+type Symbol<'data, 'file> = <Parsed<'data> as Object<'data>>::Symbol<'file>;
+
+/// `names` is the table's text, read whole, where the parser would fetch and keep every name by itself.
+fn named<'data: 'file, 'file>(
+    name: &str,
+    mut table: impl Iterator<Item = Symbol<'data, 'file>>,
+    names: &[u8],
+) -> Option<Symbol<'data, 'file>> {
+    let name = [name.as_bytes(), b"\0"].concat();
+    table.find(|symbol| {
+        let start = symbol.elf_symbol().st_name.get(symbol.endian()) as usize;
+        names.get(start..).is_some_and(|text| text.starts_with(&name))
     })
 }
 

@@ -26,7 +26,7 @@ use omptop_shared::snapshot::Module;
 use binary::Binary;
 use elf::Elf;
 pub use hint::Hint;
-pub use inspect::{Inspection, has_lines, inspect};
+pub use inspect::{Inspection, has_lines, inspect, linked_in};
 pub use names::{Basis, Name};
 pub use units::tidy;
 

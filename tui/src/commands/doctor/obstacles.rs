@@ -11,7 +11,7 @@ use rustix::process::{getgid, getuid};
 
 use super::libraries::Libraries;
 use crate::commands::{find_program, is_executable};
-use crate::symbols::{Inspection, inspect};
+use crate::symbols::{Inspection, inspect, linked_in};
 
 pub struct Obstacle {
     pub found: String,
@@ -109,18 +109,18 @@ impl Program {
         }
         let Ok(file) = inspect(&self.path) else { return Vec::new() };
         let libraries = Libraries::of(self, &file).found;
-        let of_libraries = libraries.iter().filter_map(|path| Some(built_in(path, &inspect(path).ok()?)));
-        built_in(&self.path, &file).into_iter().chain(of_libraries.flatten()).collect()
+        [&self.path].into_iter().chain(&libraries).flat_map(|path| built_in(path)).collect()
     }
 }
 
 /// Calls within one file do not go through the dynamic loader, so they cannot be wrapped.
-fn built_in(path: &Path, file: &Inspection) -> Vec<Obstacle> {
+fn built_in(path: &Path) -> Vec<Obstacle> {
+    let holds = linked_in(path).unwrap_or_default();
     let libgomp = "has libgomp linked statically, so its OpenMP constructs are not recorded and their time counts as serial";
     let mpi = "has MPI linked statically, so its MPI calls are not recorded and their time counts as work";
     let obstacles = [
-        file.holds_libgomp.then(|| Obstacle::new(path, libgomp, "link it with libgomp.so, not libgomp.a")),
-        file.holds_mpi.then(|| Obstacle::new(path, mpi, "link it with the shared MPI library")),
+        holds.libgomp.then(|| Obstacle::new(path, libgomp, "link it with libgomp.so, not libgomp.a")),
+        holds.mpi.then(|| Obstacle::new(path, mpi, "link it with the shared MPI library")),
     ];
     obstacles.into_iter().flatten().collect()
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::libraries::Libraries;
 use super::obstacles::{Obstacle, Program};
 use super::{Check, runtime};
-use crate::symbols::{has_lines, inspect};
+use crate::symbols::{has_lines, inspect, linked_in};
 
 pub fn examine(program: &Program) -> Vec<Check> {
     const SUBJECT: &str = "program";
@@ -48,7 +48,7 @@ pub fn examine(program: &Program) -> Vec<Check> {
     }
     let libraries = libraries.found;
     let runtimes: Vec<Check> = libraries.iter().flat_map(|library| runtime::examine(library)).collect();
-    if runtimes.is_empty() && !file.holds_libgomp {
+    if runtimes.is_empty() && !linked_in(&program.path).unwrap_or_default().libgomp {
         let found = "none is linked dynamically, though a plugin or module may load one";
         checks.push(Check::note(
             "runtime",
