@@ -3,7 +3,7 @@
 //! Such a timer fires only while its thread computes, so it interrupts no sleep or wait.
 
 use omptop_shared::Phase;
-use omptop_shared::layout::Lane;
+use omptop_shared::layout::ThreadRecord;
 
 use crate::modules;
 use crate::process::{self, Process};
@@ -25,7 +25,7 @@ pub struct Sampler {
 
 impl Sampler {
     /// Starts or stops as the segment asks, and makes room for more samples.
-    pub fn follow(&mut self, process: &Process, lane: &'static Lane) {
+    pub fn follow(&mut self, process: &Process, record: &'static ThreadRecord) {
         let control = process.writer.control();
         if control.wants_sampling() && !control.is_sampling() && !cpu_timer::spares_system_calls() {
             control.want_sampling(false);
@@ -39,9 +39,9 @@ impl Sampler {
         if !is_wanted {
             return self.stop();
         }
-        process.writer.make_room_for_samples(lane);
+        process.writer.make_room_for_samples(record);
         if self.timer.is_none() && signal_stack::provide() {
-            self.timer = CpuTimer::start(PERIOD_NS, std::ptr::from_ref(lane) as usize, on_tick);
+            self.timer = CpuTimer::start(PERIOD_NS, std::ptr::from_ref(record) as usize, on_tick);
             if self.timer.is_none() {
                 process.warn(NO_TIMER.to_owned());
             }
@@ -55,13 +55,13 @@ impl Sampler {
     }
 }
 
-fn on_tick(lane: usize, interrupted_at: u64) {
+fn on_tick(record: usize, interrupted_at: u64) {
     let Some(Process { writer, .. }) = process::get() else { return };
     let is_counting = writer.control().wants_sampling() && !writer.control().timeline().is_paused();
-    let Some(lane) = writer.lane_at(lane as u64).filter(|_| is_counting) else { return };
+    let Some(record) = writer.thread_record_at(record as u64).filter(|_| is_counting) else { return };
     // A thread that is not working is in the runtime, even while that is in the C library.
     let in_runtime = on_tick as *const () as u64;
-    writer.count_sample(lane, modules::unloads(), |phase| {
+    writer.count_sample(record, modules::unloads(), |phase| {
         if phase == Phase::Work { interrupted_at } else { in_runtime }
     });
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::snapshot::{Identity, Node};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Entry {
+pub enum CatalogEntry {
     /// Always the first.
     Identity(Identity),
     Node(Node),

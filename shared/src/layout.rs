@@ -34,7 +34,7 @@ pub(crate) struct Header {
     pub mappings: [AtomicU64; MAPPINGS],
     pub used_bytes: AtomicU64,
     pub first_entry: AtomicU64,
-    pub first_lane: AtomicU64,
+    pub first_thread: AtomicU64,
     /// Zero, `EXITED` or `LEAVING`.
     pub exited: AtomicU64,
     /// Once MPI has told them, the world's size in the upper half and the rank in the lower.
@@ -72,16 +72,16 @@ pub struct Control {
     pub(crate) sampling: AtomicU64,
 }
 
-/// One serialized `Entry` of the catalog, followed by its bytes.
+/// One serialized `CatalogEntry` of the catalog, followed by its bytes.
 #[repr(C)]
 pub(crate) struct EntryHead {
     pub next: AtomicU64,
     pub bytes: AtomicU64,
 }
 
-/// One thread's records. A new thread takes over the lane of one that has ended.
+/// One thread's records. A new thread takes over the record of one that has ended.
 #[repr(C)]
-pub struct Lane {
+pub struct ThreadRecord {
     pub position: Position,
     pub dropped: Count,
     /// The number of resets that the counters reflect.

@@ -7,7 +7,7 @@ use memmap2::MmapRaw;
 use shared_memory::Shmem;
 
 use crate::Phase;
-use crate::layout::{Block, Cell, EntryHead, Header, Lane};
+use crate::layout::{Block, Cell, EntryHead, Header, ThreadRecord};
 use crate::samples::SampleTable;
 use crate::timers::{TeamEnd, Timer};
 
@@ -19,7 +19,7 @@ macro_rules! records {
     // SAFETY: each of these is `repr(C)` or transparent, and made of `AtomicU64`.
     ($($record:ty),*) => { $(unsafe impl Record for $record {})* };
 }
-records!(AtomicU64, Block, Cell, EntryHead, Header, Lane, SampleTable, TeamEnd, Timer);
+records!(AtomicU64, Block, Cell, EntryHead, Header, ThreadRecord, SampleTable, TeamEnd, Timer);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Memory<'a>(&'a [AtomicU64]);

@@ -149,7 +149,7 @@ pub struct Module {
 pub struct Thread {
     /// `omp_get_thread_num()` in the outermost team. Other threads get the numbers after those.
     pub number: u32,
-    /// For such another thread, its place among the lanes, which never changes.
+    /// For such another thread, its place among the records, which never changes.
     pub outsider: Option<u32>,
     pub tid: u32,
     /// What the counters leave of this is idle time.

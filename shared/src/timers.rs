@@ -88,7 +88,7 @@ pub struct Position {
 }
 
 /// A thread's position at one instant.
-pub struct Sighting {
+pub struct PositionSnapshot {
     pub since: u64,
     pub running: u64,
     /// For a worker whose team has ended: when, and the running timer's ticks up to then.
@@ -171,11 +171,11 @@ impl Position {
     }
 
     /// The closures turn the writer's addresses into the reader's references.
-    pub fn sight<'a>(
+    pub fn snapshot<'a>(
         &self,
         timer_at: impl Fn(u64) -> Option<&'a Timer>,
         team_at: impl Fn(u64) -> Option<&'a TeamEnd>,
-    ) -> Sighting {
+    ) -> PositionSnapshot {
         for _ in 0..ATTEMPTS {
             let (since, running, joined) = (self.since(), self.running(), self.joined.load(Acquire));
             let end = team_at(self.team.load(Acquire)).and_then(|team| self.end_in(team));
@@ -184,10 +184,10 @@ impl Position {
                 (end, stopped_at(timer.0.load(Acquire), end))
             });
             if (since, joined) == (self.since(), self.joined.load(Acquire)) {
-                return Sighting { since, running, parked };
+                return PositionSnapshot { since, running, parked };
             }
         }
         // A thread that keeps moving is not parked.
-        Sighting { since: self.since(), running: self.running(), parked: None }
+        PositionSnapshot { since: self.since(), running: self.running(), parked: None }
     }
 }

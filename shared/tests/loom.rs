@@ -40,9 +40,10 @@ impl Worker {
     fn read_wait(&self, now: u64) -> u64 {
         let timer_at =
             |at| [&self.idle, &self.work, &self.wait].into_iter().find(|&timer| address(timer) == at);
-        let sighting = self.position.sight(timer_at, |at| (at == address(&self.team)).then_some(&self.team));
-        match sighting.parked {
-            Some((_, ticks)) if sighting.running == address(&self.wait) => ticks,
+        let position =
+            self.position.snapshot(timer_at, |at| (at == address(&self.team)).then_some(&self.team));
+        match position.parked {
+            Some((_, ticks)) if position.running == address(&self.wait) => ticks,
             _ => self.wait.read(&self.position, now),
         }
     }

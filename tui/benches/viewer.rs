@@ -13,7 +13,7 @@ use terminal::Terminal;
 const PRESSES: usize = 12;
 /// Every frame ends by hiding the cursor.
 const END_OF_FRAME: &[u8] = b"\x1b[?25l";
-/// Longer than the viewer takes to fetch the detail that a key has brought into sight.
+/// Longer than the viewer takes to fetch the detail that a key has brought into snapshot.
 const QUIET: Duration = Duration::from_millis(100);
 
 /// What is measured, the keys that lead there, and the keys that are then pressed in turn.

@@ -8,7 +8,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::SystemTime;
 
 use omptop_shared::clock::{Clock, Reading};
-use omptop_shared::entry::Entry;
+use omptop_shared::entry::CatalogEntry;
 use omptop_shared::handshake::{Greeting, Launcher};
 use omptop_shared::identity::{Origin, unix_ns};
 use omptop_shared::snapshot::World;
@@ -164,7 +164,7 @@ pub fn stop(warning: String) {
         Some(process) => sys::uninterrupted(|| {
             process.writer.stop();
             sys::say(&warning);
-            process.writer.append(&Entry::Warning(warning));
+            process.writer.append(&CatalogEntry::Warning(warning));
         }),
         None => {
             record_no_more();

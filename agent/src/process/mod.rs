@@ -15,7 +15,7 @@ pub use life::{
     start_afresh, stop,
 };
 use omptop_shared::clock::Reading;
-use omptop_shared::entry::{Entry, Fact};
+use omptop_shared::entry::{CatalogEntry, Fact};
 use omptop_shared::handshake::Launcher;
 use omptop_shared::writer::Writer;
 pub use tree::{ROOT, Tree};
@@ -100,7 +100,7 @@ impl Process {
     #[cold]
     pub fn add_fact(&self, node: u32, fact: Fact) {
         sys::uninterrupted(|| {
-            self.catalog().facts.insert((node, fact)) && self.writer.append(&Entry::Fact(node, fact))
+            self.catalog().facts.insert((node, fact)) && self.writer.append(&CatalogEntry::Fact(node, fact))
         });
     }
 
@@ -118,7 +118,7 @@ impl Process {
                 if self.launcher.is_none() {
                     sys::say(&text);
                 }
-                self.writer.append(&Entry::Warning(text));
+                self.writer.append(&CatalogEntry::Warning(text));
             }
         });
     }

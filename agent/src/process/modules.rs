@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
-use omptop_shared::entry::Entry;
+use omptop_shared::entry::CatalogEntry;
 use omptop_shared::samples::Spot;
 use omptop_shared::snapshot::Address;
 use omptop_shared::writer::Writer;
@@ -41,7 +41,7 @@ impl ListedModules {
             _ => "built-in runtime".to_owned(),
         };
         if self.runtimes.insert(name.clone()) {
-            writer.append(&Entry::Runtime(name));
+            writer.append(&CatalogEntry::Runtime(name));
         }
     }
 
@@ -54,7 +54,12 @@ impl ListedModules {
             if self.placed.insert(module.id)
                 && let Some(module) = self.index(writer, module)
             {
-                writer.append(&Entry::Loaded { module, addresses: start as u64..end as u64, bias, unloads });
+                writer.append(&CatalogEntry::Loaded {
+                    module,
+                    addresses: start as u64..end as u64,
+                    bias,
+                    unloads,
+                });
             }
         }
     }
@@ -77,7 +82,7 @@ impl ListedModules {
         let (modified_unix_ns, build_id) = (modified.as_nanos() as u64, module.build_id.clone());
         let file = (path.clone(), build_id.clone(), modified_unix_ns);
         let is_runtime = module.owner.is_runtime();
-        let entry = Entry::Module { path: path.into(), build_id, modified_unix_ns, is_runtime };
+        let entry = CatalogEntry::Module { path: path.into(), build_id, modified_unix_ns, is_runtime };
         if !self.by_file.contains_key(&file) && !writer.append(&entry) {
             return None;
         }

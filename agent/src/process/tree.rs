@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use omptop_shared::Kind;
-use omptop_shared::entry::{Entry, Limit};
+use omptop_shared::entry::{CatalogEntry, Limit};
 use omptop_shared::layout::{MAX_DEPTH, MAX_NODES};
 use omptop_shared::snapshot::Node;
 use omptop_shared::writer::Writer;
@@ -134,7 +134,7 @@ impl Tree {
     }
 
     fn add(&mut self, writer: &Writer, node: Node, construct: Construct) -> Option<u32> {
-        if !writer.append(&Entry::Node(node.clone())) {
+        if !writer.append(&CatalogEntry::Node(node.clone())) {
             return None;
         }
         match node.kind {

@@ -14,7 +14,7 @@ use super::Recorder;
 use crate::cold::cold;
 use crate::process::{self, Process, ROOT, lock};
 use crate::sys::{self, ThreadExit, static_tls};
-use crate::{settings, unwind};
+use crate::unwind;
 
 struct ThisThread {
     /// Taken during an event, so that a signal handler or a nested call finds none.
@@ -74,7 +74,7 @@ pub fn as_worker<R>(event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
 /// Records an event of the worker with this number. A runtime may renumber its threads.
 #[inline(always)]
 pub(super) fn as_number<R>(number: Option<u32>, event: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    record(|own| own.number == number, move |own| numbered(own, number), event)
+    record(|own| own.teams.number == number, move |own| numbered(own, number), event)
 }
 
 /// `choose` gets the thread's recorder, if it has one, unless that `fits` and is ready.
@@ -85,7 +85,7 @@ fn record<R>(
     event: impl FnOnce(&mut Recorder) -> R,
 ) -> Option<R> {
     match this_thread().available.take() {
-        Some(own) if own.is_current() && fits(own) => run(own, event),
+        Some(own) if own.clock.is_current() && fits(own) => run(own, event),
         own => cold(move || run(made_current(choose(own.or_else(reclaim))?)?, event)),
     }
 }
@@ -125,7 +125,8 @@ fn reclaim() -> Option<&'static mut Recorder> {
 
 #[inline(never)]
 fn made_current(recorder: &'static mut Recorder) -> Option<&'static mut Recorder> {
-    let follow = AssertUnwindSafe(|| (recorder.is_current() || recorder.follow_control()).then_some(()));
+    let follow =
+        AssertUnwindSafe(|| (recorder.clock.is_current() || recorder.follow_control()).then_some(()));
     panic::catch_unwind(follow).unwrap_or_else(failed).map(|()| recorder)
 }
 
@@ -140,7 +141,7 @@ fn failed<R>(_panic: Box<dyn std::any::Any + Send>) -> Option<R> {
 #[inline(never)]
 fn numbered(recorder: Option<&'static mut Recorder>, number: Option<u32>) -> Option<&'static mut Recorder> {
     match recorder {
-        Some(recorder) if recorder.number == number => return Some(recorder),
+        Some(recorder) if recorder.teams.number == number => return Some(recorder),
         Some(recorder) => {
             this_thread().available.set(Some(recorder));
             process::guarded(detach);
@@ -164,16 +165,15 @@ fn new_recorder(role: Role) -> Option<&'static mut Recorder> {
             process.writer.reached(Limit::Threads);
             None
         })?;
-        recorder.writer.occupy();
-        recorder.seats.call_depth = settings::get().call_depth;
+        recorder.cells.writer.occupy();
         recorder.follow_control().then_some(())?;
         // The root's cell is made at once, so that the thread's time has a place even in a full segment.
-        let root = recorder.seat_in(ROOT);
+        let root = recorder.cells.get_or_add(ROOT);
         if role == Role::Initial {
             let main = Node { kind: Kind::Function, name: "main".to_owned(), ..Node::root() };
             let main = sys::is_main_thread().then(|| recorder.add_node(main)).flatten();
-            let base = main.map_or(root, |main| recorder.seat_in(main));
-            recorder.rebase(base, born);
+            let base = main.map_or(root, |main| recorder.cells.get_or_add(main));
+            recorder.scopes.set_base(base, born);
         }
         AT_THREAD_EXIT.watch_this_thread();
         this_thread().owned.set(Some(NonNull::from(&mut *recorder)));
@@ -187,7 +187,7 @@ fn take_or_make(process: &'static Process, role: Role) -> Option<(&'static mut R
     let is_first = role == Role::Initial && !std::mem::replace(&mut pool.has_first_thread, true);
     let number = match role {
         Role::Initial => {
-            let is_vacant = pool.vacant.iter().any(|recorder| recorder.number == Some(0));
+            let is_vacant = pool.vacant.iter().any(|recorder| recorder.teams.number == Some(0));
             (is_first || is_vacant).then_some(0)
         }
         Role::Worker(number) => number,
@@ -197,9 +197,9 @@ fn take_or_make(process: &'static Process, role: Role) -> Option<(&'static mut R
     } else {
         writer.control().timeline().at(writer.clock().ticks())
     };
-    let recorder = match pool.vacant.iter().position(|recorder| recorder.number == number) {
+    let recorder = match pool.vacant.iter().position(|recorder| recorder.teams.number == number) {
         Some(position) => pool.vacant.swap_remove(position),
-        None => Box::leak(Box::new(Recorder::new(process, writer.new_lane(number, born)?, number))),
+        None => Box::leak(Box::new(Recorder::new(process, writer.new_thread_record(number, born)?, number))),
     };
     Some((recorder, born))
 }
@@ -207,12 +207,12 @@ fn take_or_make(process: &'static Process, role: Role) -> Option<(&'static mut R
 /// Hands the calling thread's recorder back.
 fn detach() {
     if_attached(|recorder| {
-        let now = recorder.now();
+        let now = recorder.clock.now();
         recorder.go_idle(now);
-        recorder.writer.vacate(now);
-        recorder.unwinder.forget_stack();
+        recorder.cells.writer.vacate(now);
+        recorder.paths.forget_stack();
         recorder.sampler.stop();
-        recorder.followed_epoch = None;
+        recorder.clock.start_afresh();
     });
     if let Some(recorder) = this_thread().available.take() {
         this_thread().owned.set(None);

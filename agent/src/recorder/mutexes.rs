@@ -2,38 +2,39 @@
 
 use omptop_shared::{Kind, Phase};
 
+use super::Recorder;
+use super::scopes::Scope;
 use super::site::Site;
-use super::{Recorder, Scope};
 
 impl Recorder {
     #[inline(always)]
     pub fn await_lock(&mut self, site: Site, id: u64, nests: bool) {
-        let now = self.now();
+        let now = self.clock.now();
         // A thread that asks for a simple lock again does not hold it: another thread has unset it.
         if !nests && self.innermost() == (Kind::Lock, id) {
-            self.pop(now);
+            self.scopes.pop(now);
         }
         self.enter_at(site, Phase::Wait, id, now);
     }
 
     /// Waits for an ordered loop's turn outside its `ordered` section, and so is no visit.
     pub fn await_turn(&mut self, site: Site) {
-        self.with_child(site, |recorder, seat| {
-            recorder.push(Scope::new(seat, site.kind, Phase::Wait, 0), recorder.now())
+        self.with_child(site, |recorder, child| {
+            recorder.scopes.push(Scope::new(child, site.kind, Phase::Wait, 0), recorder.clock.now())
         });
     }
 
     /// For a wait that may turn out to be a failed test. It counts only if `hold_mutex` is the next event.
     pub fn may_be_waiting(&mut self) {
-        self.waiting_since = self.now();
+        self.scopes.waiting_since = self.clock.now();
     }
 
     /// Gets in with no open wait. Past the limit on nesting, the wait has already been counted as dropped.
     #[cold]
     #[inline(never)]
     pub fn hold_mutex(&mut self, site: Site, id: u64) {
-        match std::mem::take(&mut self.waiting_since) {
-            _ if self.refused > 0 && site.kind == Kind::Lock => {}
+        match std::mem::take(&mut self.scopes.waiting_since) {
+            _ if self.scopes.refused > 0 && site.kind == Kind::Lock => {}
             0 => self.enter(site, Phase::Work, id),
             since => {
                 self.enter_at(site, Phase::Wait, id, since);

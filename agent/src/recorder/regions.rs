@@ -6,7 +6,7 @@ use omptop_shared::snapshot::Node;
 use omptop_shared::{Kind, Phase};
 
 use super::Recorder;
-use super::seats::Seat;
+use super::cells::CellRef;
 
 /// A name in the program's memory, whose bytes are read only if its address does not settle the matter.
 pub trait Name: Copy {
@@ -45,65 +45,61 @@ impl Recorder {
     /// A region that `leave(Kind::Region, tag)` ends if it has a tag, and otherwise `end_region`.
     #[inline(always)]
     pub fn begin_region(&mut self, name: impl Name, tag: Option<u64>) {
-        let now = self.now();
+        let now = self.clock.now();
         let key = self.child_key(address_key(name));
-        let (seat, id) = match self.seats.literal_children.get(key) {
+        let (child, id) = match self.children.by_literal.get(key) {
             Some(&known) => known,
             None => self.region_by_content(name.bytes(), key),
         };
         if self.has_room() {
-            self.visit(seat, Kind::Region, Phase::Work, tag.unwrap_or(id), now);
+            self.visit(child, Kind::Region, Phase::Work, tag.unwrap_or(id), now);
         }
     }
 
     #[inline(always)]
     pub fn end_region(&mut self, name: impl Name) {
-        let now = self.now();
+        let now = self.clock.now();
         let parent = self.scopes.all().iter().nth_back(1).map_or(0, |parent| parent.node);
-        let id = match self.seats.literal_children.get(super::seats::key_under(parent, address_key(name))) {
+        let id = match self.children.by_literal.get(super::children::key_under(parent, address_key(name))) {
             Some(&(_, id)) => id,
             None => hash(name.bytes()),
         };
-        if self.innermost() == (Kind::Region, id) && self.refused == 0 {
-            self.pop(now);
+        if self.innermost() == (Kind::Region, id) && self.scopes.refused == 0 {
+            self.scopes.pop(now);
         } else {
             self.end_region_out_of_turn(name.bytes(), id);
         }
     }
 
     #[inline(never)]
-    fn region_by_content(&mut self, name: &[u8], literal_key: u64) -> (Seat, u64) {
+    fn region_by_content(&mut self, name: &[u8], literal_key: u64) -> (CellRef, u64) {
         let id = hash(name);
         let key = self.child_key(id);
-        let seat = self.seats.children.get(key).copied().unwrap_or_else(|| {
-            self.add_child(key, |recorder| {
-                recorder.seats.literals = crate::modules::literals();
+        let child = self.children.by_site.get(key).copied().unwrap_or_else(|| {
+            self.add_child(key, |recorder, parent| {
+                recorder.children.literals = crate::modules::literals();
                 let name = String::from_utf8_lossy(name).into_owned();
-                recorder.add_node(Node {
-                    parent: recorder.top().node,
-                    kind: Kind::Region,
-                    name,
-                    ..Node::root()
-                })
+                recorder.add_node(Node { parent, kind: Kind::Region, name, ..Node::root() })
             })
         });
-        if self.seats.literals.hold(name.as_ptr() as usize) {
-            self.seats.literal_children.insert(literal_key, (seat, id));
+        if self.children.literals.hold(name.as_ptr() as usize) {
+            self.children.by_literal.insert(literal_key, (child, id));
         }
-        (seat, id)
+        (child, id)
     }
 
     #[cold]
     #[inline(never)]
     fn end_region_out_of_turn(&mut self, name: &[u8], id: u64) {
-        let found = self.find(Kind::Region, id);
+        let found = self.scopes.find(Kind::Region, id);
         let crosses = |depth| {
-            self.outwards()
+            self.scopes
+                .outwards()
                 .take_while(|&(inner, _)| inner > depth)
                 .any(|(_, scope)| scope.kind == Kind::Region)
         };
         let fault = match found {
-            _ if self.refused > 0 => None,
+            _ if self.scopes.refused > 0 => None,
             None => Some("was ended without being open on that thread. The end is ignored"),
             Some(depth) if crosses(depth) => {
                 Some("was ended while a region inside it was open. That one goes on beside it")
@@ -111,8 +107,8 @@ impl Recorder {
             Some(_) => None,
         };
         // A mistake in a hot loop must not take a lock each time round.
-        if let Some(fault) = fault.filter(|_| self.seats.warned.get(id).is_none()) {
-            self.seats.warned.insert(id, ());
+        if let Some(fault) = fault.filter(|_| self.children.warned.get(id).is_none()) {
+            self.children.warned.insert(id, ());
             let name = String::from_utf8_lossy(&name[..name.len().min(MAX_QUOTED_BYTES)]);
             self.process.warn(format!("Region \"{name}\" {fault}."));
         }

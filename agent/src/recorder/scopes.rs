@@ -1,155 +1,142 @@
-//! Opens and closes scopes, whether or not their events come in pairs.
+//! A thread's open scopes. Each change of the innermost is an edge, at which one timer stops and another starts.
 
-use omptop_shared::entry::Limit;
-use omptop_shared::snapshot::Node;
+use omptop_shared::layout::{Cell, ThreadRecord};
+use omptop_shared::timers::Timer;
 use omptop_shared::{Kind, Phase};
 
-use super::paths::Destination;
-use super::seats::Seat;
-use super::site::{Caller, Site, mix};
-use super::{Recorder, Scope};
-use crate::cold::cold;
+use super::cells::CellRef;
+use super::stack::Stack;
 
-/// Only regions and locks can pile up without the program's own stack growing.
-const MAX_OPEN_SCOPES: usize = 1 << 14;
-
-/// No end reaches past such a scope, and its own end closes all inside it.
-fn is_boundary(kind: Kind) -> bool {
-    kind.opens_team() || matches!(kind, Kind::Task | Kind::Program)
+/// One open visit of a node.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    pub cell: &'static Cell,
+    pub timer: &'static Timer,
+    /// Tells scopes of one kind apart: a lock's address, a name's hash, a task's address.
+    pub id: u64,
+    pub node: u32,
+    pub kind: Kind,
+    pub loop_task: LoopTask,
+    /// As in `CellRef`.
+    pub has_node: bool,
 }
 
-/// Such a scope ends when the program says so, in any order, and not with a block of code.
-fn is_held(kind: Kind) -> bool {
-    matches!(kind, Kind::Region | Kind::Lock)
+/// A runtime splits a large taskloop by tasks of its own, which are no visits. Only by making more of the
+/// loop's tasks do they show what they are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LoopTask {
+    No,
+    Uncounted,
+    Splitting,
 }
 
-impl Recorder {
-    /// The innermost open scope's kind and id.
+impl Scope {
     #[inline(always)]
-    pub fn innermost(&self) -> (Kind, u64) {
-        (self.top().kind, self.top().id)
+    pub fn new(at: CellRef, kind: Kind, phase: Phase, id: u64) -> Scope {
+        let CellRef { cell, node, has_node } = at;
+        Scope { cell, timer: &cell.timers[phase as usize], id, node, kind, loop_task: LoopTask::No, has_node }
+    }
+
+    #[inline(always)]
+    pub fn cell_ref(&self) -> CellRef {
+        CellRef { cell: self.cell, node: self.node, has_node: self.has_node }
     }
 
     #[inline(always)]
     pub fn is_in(&self, phase: Phase) -> bool {
-        self.top().is_in(phase)
+        std::ptr::eq(self.timer, &raw const self.cell.timers[phase as usize])
+    }
+
+    pub fn phase(&self) -> Phase {
+        Phase::ALL.into_iter().find(|&phase| self.is_in(phase)).unwrap_or(Phase::Work)
+    }
+}
+
+/// No end reaches past such a scope, and its own end closes all inside it.
+pub(super) fn is_boundary(kind: Kind) -> bool {
+    kind.opens_team() || matches!(kind, Kind::Task | Kind::Program)
+}
+
+#[repr(C)]
+pub(super) struct Scopes {
+    pub record: &'static ThreadRecord,
+    /// Regions and locks that were begun past the limit on nesting and have yet to end.
+    pub refused: u64,
+    /// The outermost is the thread's base, which never closes.
+    open: Stack<Scope>,
+    /// When the thread asked for a lock that it may only have tested, or zero.
+    pub waiting_since: u64,
+}
+
+impl Scopes {
+    pub fn new(record: &'static ThreadRecord) -> Scopes {
+        let base = Scope::new(CellRef::idle(record), Kind::Program, Phase::Work, 0);
+        Scopes { record, refused: 0, open: Stack::new(base), waiting_since: 0 }
     }
 
     #[inline(always)]
-    pub fn enter(&mut self, site: Site, phase: Phase, id: u64) {
-        self.enter_at(site, phase, id, self.now());
+    pub fn top(&self) -> &Scope {
+        self.open.top()
+    }
+
+    /// Its timer must stay as it is.
+    #[inline(always)]
+    pub fn top_mut(&mut self) -> &mut Scope {
+        self.open.top_mut()
+    }
+
+    /// The number of scopes outside the innermost.
+    #[inline(always)]
+    pub fn depth(&self) -> usize {
+        self.open.depth()
+    }
+
+    /// From the outermost to the innermost.
+    #[inline(always)]
+    pub fn all(&self) -> &[Scope] {
+        self.open.all()
+    }
+
+    /// From the innermost outwards, each with its depth.
+    pub fn outwards(&self) -> impl Iterator<Item = (usize, &Scope)> {
+        self.all().iter().enumerate().rev()
+    }
+
+    /// The time of the latest edge.
+    #[inline(always)]
+    pub fn since(&self) -> u64 {
+        self.record.position.since()
     }
 
     #[inline(always)]
-    pub fn enter_at(&mut self, site: Site, phase: Phase, id: u64, now: u64) {
-        if !is_held(site.kind) || self.has_room() {
-            self.with_child(site, move |recorder, seat| recorder.visit(seat, site.kind, phase, id, now));
+    pub fn push(&mut self, scope: Scope, now: u64) {
+        self.record.position.switch(self.top().timer, scope.timer, now);
+        self.open.push(scope);
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self, now: u64) {
+        if let Some(&Scope { timer, .. }) = self.open.pop() {
+            self.record.position.switch(timer, self.top().timer, now);
         }
     }
 
-    /// Enters under the call path that led here.
     #[inline(always)]
-    pub fn enter_on_path(&mut self, site: Site, caller: Caller, phase: Phase, id: u64) {
-        let now = self.now();
-        match self.recent_path(site, caller) {
-            Some(&Destination { seat, .. }) => self.visit(seat, site.kind, phase, id, now),
-            None => cold(move || {
-                let seat = self.find_path(site, caller, |_, _| None).seat;
-                self.visit(seat, site.kind, phase, id, now);
-            }),
-        }
-    }
-
-    #[inline(always)]
-    pub fn set_phase(&mut self, phase: Phase) {
-        self.set_phase_at(phase, self.now());
-    }
-
-    #[inline(always)]
-    pub(super) fn set_phase_at(&mut self, phase: Phase, now: u64) {
-        let top = self.scopes.top_mut();
+    pub fn set_phase(&mut self, phase: Phase, now: u64) {
+        let top = self.open.top_mut();
         let from = std::mem::replace(&mut top.timer, &top.cell.timers[phase as usize]);
-        self.lane.position.switch(from, top.timer, now);
+        self.record.position.switch(from, top.timer, now);
     }
 
-    /// Changes what `leave` must be given to close the innermost scope.
-    pub fn set_id(&mut self, id: u64) {
-        self.scopes.top_mut().id = id;
-    }
-
-    /// Adds iterations or bytes to the innermost scope.
-    #[inline(always)]
-    pub fn add_amount(&mut self, amount: u64) {
-        if self.top().has_node {
-            self.top().cell.add_amount(amount * self.counting);
-        }
-    }
-
-    /// Closes the innermost scope of this kind and id. An end that has no begin does nothing.
-    #[inline(always)]
-    pub fn leave(&mut self, kind: Kind, id: u64) {
-        if self.innermost() == (kind, id) && (!is_held(kind) || self.refused == 0) {
-            self.pop(self.now());
-        } else {
-            self.leave_buried(kind, id);
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn has_room(&mut self) -> bool {
-        let has_room = self.scopes.depth() < MAX_OPEN_SCOPES;
-        if !has_room {
-            self.refuse();
-        }
-        has_room
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn refuse(&mut self) {
-        self.process.writer.reached(Limit::Nesting);
-        self.count_dropped();
-        self.refused += 1;
-    }
-
-    #[inline(always)]
-    pub(super) fn visit(&mut self, seat: Seat, kind: Kind, phase: Phase, id: u64, now: u64) {
-        self.count_visit(seat);
-        self.push(Scope::new(seat, kind, phase, id), now);
-    }
-
-    #[inline(always)]
-    pub(super) fn count_visit(&self, seat: Seat) {
-        if seat.has_node { seat.cell.visits.add(self.counting) } else { self.count_dropped() }
-    }
-
-    #[cold]
-    #[inline(always)]
-    pub(super) fn count_dropped(&self) {
-        self.lane.dropped.add(self.counting);
-    }
-
-    #[inline(always)]
-    pub(super) fn push(&mut self, scope: Scope, now: u64) {
-        self.lane.position.switch(self.top().timer, scope.timer, now);
-        self.scopes.push(scope);
-    }
-
-    #[inline(always)]
-    pub(super) fn pop(&mut self, now: u64) {
-        if let Some(&Scope { timer, .. }) = self.scopes.pop() {
-            self.lane.position.switch(timer, self.top().timer, now);
-        }
-    }
-
-    /// All open scopes from the innermost outwards, with the number of scopes outside each.
-    pub(super) fn outwards(&self) -> impl Iterator<Item = (usize, &Scope)> {
-        self.scopes.all().iter().enumerate().rev()
+    /// Replaces the base, which must be the only scope.
+    pub fn set_base(&mut self, at: CellRef, now: u64) {
+        let from = std::mem::replace(self.open.top_mut(), Scope::new(at, Kind::Program, Phase::Work, 0));
+        self.record.position.switch(from.timer, self.top().timer, now);
     }
 
     /// The depth of the innermost such scope in the current team's body or task. A task's end also finds
     /// it under other tasks, whose ends a runtime may have given to another thread.
-    pub(super) fn find(&self, kind: Kind, id: u64) -> Option<usize> {
+    pub fn find(&self, kind: Kind, id: u64) -> Option<usize> {
         let stops = |scope: &Scope| is_boundary(scope.kind) && (kind, scope.kind) != (Kind::Task, Kind::Task);
         let mut reachable = self.outwards().take_while(|(_, scope)| !stops(scope));
         reachable.find(|(_, scope)| (scope.kind, scope.id) == (kind, id)).map(|(depth, _)| depth)
@@ -157,53 +144,22 @@ impl Recorder {
 
     /// Closes scopes until `depth` lie outside the innermost. None of them may be a team's.
     #[inline(always)]
-    pub(super) fn close_down_to(&mut self, depth: usize, now: u64) {
+    pub fn close_down_to(&mut self, depth: usize, now: u64) {
         self.refused = 0;
-        if self.scopes.depth() == depth + 1 { self.pop(now) } else { self.close_unended(depth, now) }
+        if self.depth() == depth + 1 { self.pop(now) } else { self.close_unended(depth, now) }
     }
 
     #[cold]
     #[inline(never)]
     fn close_unended(&mut self, depth: usize, now: u64) {
-        (depth..self.scopes.depth()).for_each(|_| self.pop(now));
-    }
-
-    /// `leave` for a scope that is seldom the innermost.
-    #[cold]
-    #[inline(never)]
-    pub fn leave_buried(&mut self, kind: Kind, id: u64) {
-        if is_held(kind) && self.refused > 0 {
-            self.refused -= 1;
-        } else if let Some(depth) = self.find(kind, id) {
-            self.remove(depth, self.now());
+        for _ in depth..self.depth() {
+            self.pop(now);
         }
     }
 
-    /// Closes the scope at `depth`. Those inside it that are still open go on under its parent.
-    pub(super) fn remove(&mut self, depth: usize, now: u64) {
-        // The copy is kept for the next time, because locks that overlap come here in hot loops.
-        let mut inside = std::mem::take(&mut self.seats.spare_scopes);
-        inside.clear();
-        inside.extend_from_slice(&self.scopes.all()[depth..]);
-        let closed = inside[0].kind;
-        let goes_on = |scope: &&Scope| is_held(closed) || (is_held(scope.kind) && !is_boundary(closed));
-        self.close_down_to(depth - 1, now);
-        for scope in inside[1..].iter().filter(goes_on) {
-            let seat = self.regraft(scope);
-            self.push(Scope::new(seat, scope.kind, scope.phase(), scope.id), now);
-        }
-        self.seats.spare_scopes = inside;
-    }
-
-    /// The seat in a copy of the scope's node under the current one.
-    fn regraft(&mut self, scope: &Scope) -> Seat {
-        let key = self.child_key(mix(u64::MAX, u64::from(scope.node) << 1 | u64::from(scope.has_node)));
-        self.seats.children.get(key).copied().unwrap_or_else(|| {
-            self.add_child(key, |recorder| {
-                let node =
-                    recorder.process.catalog().tree.get(scope.node).filter(|_| scope.has_node)?.clone();
-                recorder.add_node(Node { parent: recorder.top().node, ..node })
-            })
-        })
+    /// For an edge that was abandoned halfway. `cells` are all of the thread's.
+    pub fn repair<'a>(&mut self, cells: impl Iterator<Item = &'a Cell>) {
+        self.open.repair();
+        self.record.position.repair(cells.flat_map(|cell| &cell.timers), self.top().timer);
     }
 }

@@ -2,34 +2,25 @@
 
 use omptop_shared::{Kind, Phase};
 
-use super::seats::Seat;
+use super::Recorder;
+use super::scopes::{LoopTask, Scope};
 use super::site::Site;
-use super::{Recorder, Scope};
-
-/// A runtime splits a large taskloop by tasks of its own, which are no visits. Only by making more of the
-/// loop's tasks do they show what they are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum LoopTask {
-    No,
-    Uncounted,
-    Splitting,
-}
 
 impl Recorder {
     /// The node of a task created here.
     #[inline(always)]
     pub fn task_node(&mut self, site: Site) -> TaskNode {
-        self.with_child(site, |_, seat| TaskNode { node: seat.node, is_own: seat.has_node })
+        self.with_child(site, |_, child| TaskNode { node: child.node, is_own: child.has_node })
     }
 
     /// A number that the source makes once for each node of tasks, or none if it has run out of them.
     #[inline(always)]
     pub fn task_handle(&mut self, site: Site, make: impl FnOnce(TaskNode) -> Option<u32>) -> Option<u32> {
         let key = self.child_key(site.key());
-        let handle = self.seats.handles.get(key).copied().unwrap_or_else(|| {
+        let handle = self.children.task_handles.get(key).copied().unwrap_or_else(|| {
             let node = self.task_node(site);
             let handle = crate::sys::uninterrupted(|| make(node)).unwrap_or(0);
-            self.seats.handles.insert(key, handle);
+            self.children.task_handles.insert(key, handle);
             handle
         });
         if handle == 0 {
@@ -41,9 +32,9 @@ impl Recorder {
 
     #[inline(always)]
     pub fn start_task(&mut self, task: TaskNode, id: u64) {
-        let now = self.now();
-        self.with_seat_like(task.node, task.is_own, move |recorder, seat| {
-            recorder.visit(seat, Kind::Task, Phase::Work, id, now)
+        let now = self.clock.now();
+        self.with_cell_in(task.node, task.is_own, move |recorder, child| {
+            recorder.visit(child, Kind::Task, Phase::Work, id, now)
         });
     }
 
@@ -61,9 +52,9 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     pub fn leave_task_of_loop(&mut self, id: u64) {
-        let task = self.find(Kind::Task, id).map(|depth| self.scopes.all()[depth]);
-        if let Some(Scope { cell, node, has_node, loop_task: LoopTask::Uncounted, .. }) = task {
-            self.count_visit(Seat { cell, node, has_node });
+        let task = self.scopes.find(Kind::Task, id).map(|depth| self.scopes.all()[depth]);
+        if let Some(task) = task.filter(|task| task.loop_task == LoopTask::Uncounted) {
+            self.count_visit(task.cell_ref());
         }
         self.leave(Kind::Task, id);
     }
@@ -71,27 +62,27 @@ impl Recorder {
     /// For a call that either queues a task, or else runs it and may wait around it.
     #[inline(always)]
     pub fn begin_possible_wait(&mut self, site: Site) {
-        let now = self.now().max(self.lane.position.since());
-        self.with_child(site, move |recorder, seat| {
-            recorder.push(Scope::new(seat, site.kind, Phase::Wait, now), now)
+        let now = self.clock.now().max(self.scopes.since());
+        self.with_child(site, move |recorder, child| {
+            recorder.scopes.push(Scope::new(child, site.kind, Phase::Wait, now), now)
         });
     }
 
     /// If nothing has happened since, the task was queued, and the time is the creator's work after all.
     #[inline(always)]
     pub fn end_possible_wait(&mut self) {
-        let Scope { kind: Kind::Taskwait, id: began, cell, node, has_node, .. } = *self.top() else { return };
-        if began == self.lane.position.since() {
-            self.pop(began);
+        let Scope { kind: Kind::Taskwait, id: began, .. } = *self.scopes.top() else { return };
+        if began == self.scopes.since() {
+            self.scopes.pop(began);
         } else {
-            self.count_visit(Seat { cell, node, has_node });
-            self.pop(self.now());
+            self.count_visit(self.scopes.top().cell_ref());
+            self.scopes.pop(self.clock.now());
         }
     }
 
     /// The thread has reached the end of its innermost task group.
     pub fn await_taskgroup(&mut self) {
-        if self.top().kind == Kind::Taskgroup {
+        if self.scopes.top().kind == Kind::Taskgroup {
             self.set_phase(Phase::Wait);
         }
     }
@@ -100,9 +91,11 @@ impl Recorder {
     #[inline(never)]
     pub fn resume_task(&mut self, task: TaskNode, id: u64, is_of_loop: bool) {
         let loop_task = if is_of_loop { LoopTask::Uncounted } else { LoopTask::No };
-        self.with_seat_like(task.node, task.is_own, move |recorder, seat| {
-            recorder
-                .push(Scope { loop_task, ..Scope::new(seat, Kind::Task, Phase::Work, id) }, recorder.now())
+        self.with_cell_in(task.node, task.is_own, move |recorder, child| {
+            recorder.scopes.push(
+                Scope { loop_task, ..Scope::new(child, Kind::Task, Phase::Work, id) },
+                recorder.clock.now(),
+            )
         });
     }
 }

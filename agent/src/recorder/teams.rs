@@ -5,21 +5,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use omptop_shared::entry::Limit;
 use omptop_shared::{Kind, Phase};
 
-use super::paths::Destination;
-use super::seats::Seat;
+use super::Recorder;
+use super::call_paths::Destination;
+use super::cells::CellRef;
 use super::site::{Caller, Site, extend};
-use super::tickets::{Fork, Team, Ticket};
-use super::{Recorder, Scope};
+use super::stack::Stack;
+use super::team_tokens::{Fork, PreparedFork, Team, TeamToken};
 use crate::cache::Cache;
 use crate::cold::{cold, slow_path_if, unlikely};
 use crate::sys;
-
-/// What a leader needs to open one of its forks.
-#[derive(Clone, Copy)]
-pub(super) struct Opening {
-    ticket: Ticket,
-    team: &'static Team,
-}
 
 /// The thread's part in one team.
 #[derive(Clone, Copy)]
@@ -42,26 +36,36 @@ impl Default for Membership {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Teams {
+    /// The thread leads all but the outermost, which is that of a worker or of no team.
+    pub memberships: Stack<Membership>,
+    /// The thread's number, if its team is the outermost.
+    pub number: Option<u32>,
     /// By level.
     led: Vec<&'static Team>,
     /// By node, level and runtime.
-    forks: Cache<Opening>,
+    forks: Cache<PreparedFork>,
     /// The team and number that the thread last had as a worker.
     joined: Option<(&'static Team, u32)>,
 }
 
+impl Teams {
+    pub fn new(number: Option<u32>) -> Teams {
+        let (led, forks, joined) = Default::default();
+        Teams { memberships: Stack::new(Membership::default()), number, led, forks, joined }
+    }
+}
+
 /// Starts the calling thread's part of a team, as its leader or as a worker. `then` follows if it is recorded.
 #[inline(always)]
-pub fn enter_team(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut Recorder)) {
-    if index == 0 { enter_as_leader(size, then) } else { enter_by_ticket(ticket, index, size, then) }
+pub fn enter_team(token: TeamToken, index: u32, size: u32, then: impl FnOnce(&mut Recorder)) {
+    if index == 0 { enter_as_leader(size, then) } else { enter_by_token(token, index, size, then) }
 }
 
 #[inline(always)]
 fn enter_as_leader(size: u32, then: impl FnOnce(&mut Recorder)) {
     super::if_attached(move |recorder| {
-        if recorder.leads_team() && recorder.top().is_in(Phase::Fork) {
+        if recorder.leads_team() && recorder.scopes.top().is_in(Phase::Fork) {
             recorder.lead(size);
             then(recorder);
         } else {
@@ -71,10 +75,10 @@ fn enter_as_leader(size: u32, then: impl FnOnce(&mut Recorder)) {
 }
 
 #[inline(never)]
-fn enter_by_ticket(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut Recorder)) {
-    let Some(fork) = ticket.fork() else { return enter_as_leader(size, then) };
+fn enter_by_token(token: TeamToken, index: u32, size: u32, then: impl FnOnce(&mut Recorder)) {
+    let Some(fork) = token.fork() else { return enter_as_leader(size, then) };
     super::access::as_number(fork.gives_numbers.then_some(index), move |recorder| {
-        recorder.join(ticket, fork, index, size);
+        recorder.join(token, fork, index, size);
         then(recorder);
     });
 }
@@ -82,24 +86,25 @@ fn enter_by_ticket(ticket: Ticket, index: u32, size: u32, then: impl FnOnce(&mut
 impl Recorder {
     /// Opens a team's construct. `runtime` is an address in the runtime that runs it.
     #[inline(always)]
-    pub fn fork(&mut self, site: Site, caller: Caller, runtime: usize) -> Option<Ticket> {
-        let now = self.now();
+    pub fn fork(&mut self, site: Site, caller: Caller, runtime: usize) -> Option<TeamToken> {
+        let now = self.clock.now();
         match self.recent_path(site, caller) {
-            Some(&recent @ Destination { opening: Some(_), .. }) if self.is_settled() => {
+            Some(&recent @ Destination { fork: Some(_), .. }) if self.is_settled() => {
                 self.open_team(recent, site, false, now)
             }
             _ => cold(move || {
-                let open = |recorder: &mut Recorder, seat| recorder.opening(seat, site.kind, runtime);
+                let prepare =
+                    |recorder: &mut Recorder, child| recorder.prepare_fork(child, site.kind, runtime);
                 let recent = self.recent_path(site, caller).copied();
-                let destination = recent.unwrap_or_else(|| self.find_path(site, caller, open));
-                let interrupts_work = self.sharing.set_aside();
-                let ticket = self.open_team(destination, site, interrupts_work, now);
+                let destination = recent.unwrap_or_else(|| self.find_path(site, caller, prepare));
+                let interrupts_work = self.worksharing.set_aside();
+                let token = self.open_team(destination, site, interrupts_work, now);
                 // While the clock stands still, the previous end could be taken for this construct's.
-                if let Some(Opening { team, .. }) = destination.opening.filter(|_| self.counting == 0) {
+                if let Some(PreparedFork { team, .. }) = destination.fork.filter(|_| self.clock.is_paused()) {
                     team.resize(1);
                     team.end.set(0);
                 }
-                ticket
+                token
             }),
         }
     }
@@ -107,44 +112,50 @@ impl Recorder {
     /// Whether a new team meets neither a pause nor an open worksharing construct.
     #[inline(always)]
     fn is_settled(&self) -> bool {
-        self.counting != 0 && !self.sharing.is_working()
+        !self.clock.is_paused() && !self.worksharing.is_working()
     }
 
     #[inline(always)]
-    fn open_team(&mut self, at: Destination, site: Site, interrupts_work: bool, now: u64) -> Option<Ticket> {
-        let ticket = at.opening.map(|Opening { ticket, team }| ticket.stamped(team.end.get()));
+    fn open_team(
+        &mut self,
+        at: Destination,
+        site: Site,
+        interrupts_work: bool,
+        now: u64,
+    ) -> Option<TeamToken> {
+        let token = at.fork.map(|PreparedFork { token, team }| token.stamped(team.end.get()));
         let membership = Membership {
             depth: self.scopes.depth() + 1,
             kind: site.kind,
-            team: at.opening.map(|opening| opening.team),
+            team: at.fork.map(|prepared| prepared.team),
             interrupts_work,
             ..Membership::default()
         };
-        self.sharing.start_afresh();
-        self.visit(at.seat, site.kind, Phase::Fork, site.return_address as u64, now);
-        self.memberships.push(membership);
-        ticket
+        self.worksharing.start_afresh();
+        self.visit(at.child, site.kind, Phase::Fork, site.return_address as u64, now);
+        self.teams.memberships.push(membership);
+        token
     }
 
-    fn opening(&mut self, seat: Seat, kind: Kind, runtime: usize) -> Option<Opening> {
-        let level = self.memberships.depth();
-        let what = [runtime as u64, level as u64, seat.node.into(), seat.has_node.into(), kind as u64];
+    fn prepare_fork(&mut self, child: CellRef, kind: Kind, runtime: usize) -> Option<PreparedFork> {
+        let level = self.teams.memberships.depth();
+        let what = [runtime as u64, level as u64, child.node.into(), child.has_node.into(), kind as u64];
         let key = what.into_iter().fold(0, extend);
-        self.teams.forks.get(key).copied().or_else(|| self.new_fork(key, seat, kind, runtime))
+        self.teams.forks.get(key).copied().or_else(|| self.new_fork(key, child, kind, runtime))
     }
 
     #[cold]
     #[inline(never)]
-    fn new_fork(&mut self, key: u64, seat: Seat, kind: Kind, runtime: usize) -> Option<Opening> {
-        let opening = sys::uninterrupted(|| {
-            let (writer, level) = (&self.process.writer, self.memberships.depth());
+    fn new_fork(&mut self, key: u64, child: CellRef, kind: Kind, runtime: usize) -> Option<PreparedFork> {
+        let prepared = sys::uninterrupted(|| {
+            let (writer, level) = (&self.process.writer, self.teams.memberships.depth());
             self.process.catalog().modules.note_runtime(writer, runtime);
             while self.teams.led.len() <= level {
                 let team = Team::new(writer.new_team_end()?);
                 self.teams.led.push(Box::leak(Box::new(team)));
             }
-            let gives_numbers = level == 0 && self.number == Some(0);
-            let (team, Seat { node, has_node, .. }) = (self.teams.led[level], seat);
+            let gives_numbers = level == 0 && self.teams.number == Some(0);
+            let (team, CellRef { node, has_node, .. }) = (self.teams.led[level], child);
             let fork = Fork {
                 team,
                 node,
@@ -154,44 +165,48 @@ impl Recorder {
                 payload: Default::default(),
                 attachment: Default::default(),
             };
-            let opening = Opening { ticket: Ticket::issue(fork)?, team };
-            self.teams.forks.keep(key, opening);
-            Some(opening)
+            let prepared = PreparedFork { token: TeamToken::issue(fork)?, team };
+            self.teams.forks.keep(key, prepared);
+            Some(prepared)
         });
-        if opening.is_none() {
+        if prepared.is_none() {
             self.process.writer.reached(Limit::Threads);
         }
-        opening
+        prepared
     }
 
     #[inline(always)]
     fn lead(&mut self, size: u32) {
         // A team of one wakes nobody, so it has no time of forking.
-        self.set_phase_at(Phase::Work, if size == 1 { self.lane.position.since() } else { self.now() });
-        self.memberships.top_mut().size = size;
-        self.member().team.filter(|team| team.size.load(Relaxed) != size).inspect(|team| team.resize(size));
+        self.scopes.set_phase(Phase::Work, if size == 1 { self.scopes.since() } else { self.clock.now() });
+        self.teams.memberships.top_mut().size = size;
+        if let Some(team) = self.member().team
+            && team.size.load(Relaxed) != size
+        {
+            team.resize(size);
+        }
     }
 
     #[inline(always)]
     pub(super) fn member(&self) -> &Membership {
-        self.memberships.top()
+        self.teams.memberships.top()
     }
 
     #[inline(always)]
-    fn join(&mut self, ticket: Ticket, fork: &'static Fork, index: u32, size: u32) {
-        let (now, position) = (self.now(), &self.lane.position);
+    fn join(&mut self, token: TeamToken, fork: &'static Fork, index: u32, size: u32) {
+        let (now, position) = (self.clock.now(), &self.scopes.record.position);
         let is_regular =
             self.teams.joined.is_some_and(|(team, number)| std::ptr::eq(team, fork.team) && number == index);
-        let previous_end = is_regular.then(|| ticket.previous_end(position.joined(), now)).flatten();
+        let previous_end = is_regular.then(|| token.previous_end(position.joined(), now)).flatten();
         match previous_end.filter(|_| !position.is_released() && !self.leads_team()) {
-            Some(end) => self.close_down_to(0, end),
+            Some(end) => self.scopes.close_down_to(0, end),
             None => self.change_team(fork.team, index, now),
         }
         position.join(fork.team.end, now);
-        *self.memberships.top_mut() = Membership { index, size, depth: 1, ..Membership::default() };
-        self.sharing.start_afresh();
-        self.with_seat_like(fork.node, fork.has_node, move |recorder, seat| {
-            recorder.visit(seat, fork.kind, Phase::Work, 0, now)
+        *self.teams.memberships.top_mut() = Membership { index, size, depth: 1, ..Membership::default() };
+        self.worksharing.start_afresh();
+        self.with_cell_in(fork.node, fork.has_node, move |recorder, child| {
+            recorder.visit(child, fork.kind, Phase::Work, 0, now)
         });
     }
 
@@ -200,12 +215,12 @@ impl Recorder {
     fn change_team(&mut self, team: &'static Team, index: u32, now: u64) {
         self.go_idle(now);
         self.teams.joined = Some((team, index));
-        team.seat(index, self.lane);
+        team.assign(index, self.scopes.record);
     }
 
     /// Closes all scopes: a worker's when its team's construct ended, or else `now`.
     pub(super) fn go_idle(&mut self, now: u64) {
-        let position = &self.lane.position;
+        let position = &self.scopes.record.position;
         let end = self
             .teams
             .joined
@@ -215,26 +230,21 @@ impl Recorder {
         while self.leads_team() {
             self.end_team();
         }
-        self.close_down_to(0, end);
-        self.rebase(Seat::idle(self.lane), end);
-        *self.memberships.top_mut() = Membership::default();
-        self.sharing.start_afresh();
+        self.scopes.close_down_to(0, end);
+        self.scopes.set_base(CellRef::idle(self.scopes.record), end);
+        *self.teams.memberships.top_mut() = Membership::default();
+        self.worksharing.start_afresh();
         position.leave_team();
-    }
-
-    pub(super) fn rebase(&mut self, seat: Seat, now: u64) {
-        let from = std::mem::replace(self.scopes.top_mut(), Scope::base(seat));
-        self.lane.position.switch(from.timer, self.top().timer, now);
     }
 
     /// Whether the thread works for nobody.
     pub fn is_idle(&self) -> bool {
-        self.top().node == super::seats::IDLE
+        self.scopes.top().node == super::cells::IDLE
     }
 
     /// The return address of the construct that the thread leads.
     pub fn team_address(&self) -> usize {
-        self.scopes.all().get(self.member().depth).unwrap_or(self.top()).id as usize
+        self.scopes.all().get(self.member().depth).unwrap_or(self.scopes.top()).id as usize
     }
 
     pub fn is_in_team(&self) -> bool {
@@ -243,7 +253,7 @@ impl Recorder {
 
     #[inline(always)]
     pub fn leads_team(&self) -> bool {
-        self.memberships.depth() > 0
+        self.teams.memberships.depth() > 0
     }
 
     /// The thread's number in its team, and the team's size.
@@ -259,7 +269,7 @@ impl Recorder {
             slow_path_if(
                 self.scopes.depth() > self.member().depth,
                 self,
-                |recorder| recorder.close_down_to(recorder.member().depth, recorder.now()),
+                |recorder| recorder.scopes.close_down_to(recorder.member().depth, recorder.clock.now()),
                 move |recorder| recorder.set_phase(phase),
             );
         }
@@ -274,15 +284,17 @@ impl Recorder {
     /// Closes the construct that the thread leads, for its workers too.
     #[inline(always)]
     pub fn end_team(&mut self) {
-        let now = self.now();
-        if let Some(&Membership { depth, team, interrupts_work, .. }) = self.memberships.pop() {
-            team.inspect(|team| team.end.set(now));
-            self.sharing.start_afresh();
+        let now = self.clock.now();
+        if let Some(&Membership { depth, team, interrupts_work, .. }) = self.teams.memberships.pop() {
+            if let Some(team) = team {
+                team.end.set(now);
+            }
+            self.worksharing.start_afresh();
             slow_path_if(
                 interrupts_work,
                 self,
-                |recorder| recorder.sharing.take_up(),
-                move |recorder| recorder.close_down_to(depth - 1, now),
+                |recorder| recorder.worksharing.take_up(),
+                move |recorder| recorder.scopes.close_down_to(depth - 1, now),
             );
         }
     }

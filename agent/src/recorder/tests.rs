@@ -7,7 +7,7 @@ use omptop_shared::{Kind, Phase};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
-use super::{Caller, Recorder, Site, TaskNode, Ticket, enter_team, with};
+use super::{Caller, Recorder, Site, TaskNode, TeamToken, enter_team, with};
 use crate::process;
 
 #[derive(Clone, Debug)]
@@ -52,7 +52,7 @@ fn site(kind: Kind, id: u8) -> Site {
     Site::new(kind, site as *const () as usize + usize::from(id))
 }
 
-fn apply(recorder: &mut Recorder, event: &Event, ticket: &mut Ticket) {
+fn apply(recorder: &mut Recorder, event: &Event, token: &mut TeamToken) {
     match *event {
         Event::Enter(kind, id) => recorder.enter(site(kind, id), Phase::Wait, id.into()),
         Event::Leave(kind, id) => recorder.leave(kind, id.into()),
@@ -66,7 +66,7 @@ fn apply(recorder: &mut Recorder, event: &Event, ticket: &mut Ticket) {
             recorder.start_task(TaskNode { node: u32::from(id) * 7, is_own: id > 0 }, id.into())
         }
         Event::Fork(id) => {
-            *ticket = recorder.fork(site(Kind::Parallel, id), Caller::BeyondRuntime(0), 0).unwrap()
+            *token = recorder.fork(site(Kind::Parallel, id), Caller::BeyondRuntime(0), 0).unwrap()
         }
         Event::EndBody => recorder.end_body(Phase::Wait),
         Event::EndTeam => recorder.end_team(),
@@ -76,11 +76,13 @@ fn apply(recorder: &mut Recorder, event: &Event, ticket: &mut Ticket) {
     }
 }
 
-/// Checks the thread's own lane, in ticks: exactly one timer runs, and all of them add up to its life.
+/// Checks the thread's own record, in ticks: exactly one timer runs, and all of them add up to its life.
 fn assert_partitioned(recorder: &mut Recorder) {
-    let (position, now) = (&recorder.lane.position, recorder.now().max(recorder.lane.position.since()));
+    let (position, now) =
+        (&recorder.scopes.record.position, recorder.clock.now().max(recorder.scopes.record.position.since()));
     let sum = |now| {
         recorder
+            .cells
             .writer
             .cells()
             .flat_map(|cell| &cell.timers)
@@ -88,8 +90,13 @@ fn assert_partitioned(recorder: &mut Recorder) {
             .sum::<u64>()
     };
     assert_eq!(sum(now + 1000) - sum(now), 1000);
-    let start =
-        recorder.control.resets().1.max(recorder.lane.born.load(std::sync::atomic::Ordering::Relaxed));
+    let start = recorder
+        .process
+        .writer
+        .control()
+        .resets()
+        .1
+        .max(recorder.scopes.record.born.load(std::sync::atomic::Ordering::Relaxed));
     assert!(sum(now).abs_diff(now - start) <= 100, "{} ticks in a life of {}", sum(now), now - start);
 }
 
@@ -110,14 +117,14 @@ fn any_events_leave_each_threads_times_adding_up_to_its_life() {
     let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let threads = proptest::collection::vec(proptest::collection::vec(event(), 0..120), 1..4);
     let outcome = runner.run(&threads, |threads| {
-        let mut ticket = Ticket(0);
+        let mut token = TeamToken(0);
         for events in threads {
             let play = || {
                 for event in &events {
                     match *event {
-                        Event::Lead(size) => enter_team(ticket, 0, u32::from(size) + 1, |_| ()),
-                        Event::Join(index) => enter_team(ticket, u32::from(index) + 1, 4, |_| ()),
-                        _ => with(|recorder| apply(recorder, event, &mut ticket))
+                        Event::Lead(size) => enter_team(token, 0, u32::from(size) + 1, |_| ()),
+                        Event::Join(index) => enter_team(token, u32::from(index) + 1, 4, |_| ()),
+                        _ => with(|recorder| apply(recorder, event, &mut token))
                             .expect("a panic ended recording"),
                     }
                     with(assert_partitioned).expect("a panic ended recording");

@@ -4,9 +4,10 @@ use omptop_shared::entry::Fact;
 use omptop_shared::layout::Cell;
 use omptop_shared::{Kind, Phase};
 
-use super::seats::Seat;
+use super::Recorder;
+use super::cells::CellRef;
+use super::scopes::Scope;
 use super::site::Site;
-use super::{Recorder, Scope};
 use crate::cold::{slow_path_if, unlikely};
 
 /// What a source keeps about the loop that its thread is in.
@@ -24,14 +25,14 @@ pub struct Progress {
 
 /// The thread's worksharing construct in its innermost team, and those in which it opened teams.
 #[derive(Default)]
-pub(super) struct Sharing {
+pub(super) struct Worksharing {
     now: Latest,
     interrupted: Vec<Latest>,
 }
 
 #[derive(Default)]
 struct Latest {
-    /// The parts of the construct's seat, until a barrier has closed it. Apart they are quicker to copy.
+    /// The parts of the construct's `CellRef`, until a barrier has closed it. Apart they are quicker to copy.
     cell: Option<&'static Cell>,
     node: u32,
     has_node: bool,
@@ -42,17 +43,17 @@ struct Latest {
 
 impl Latest {
     #[inline(always)]
-    fn sit(&mut self, seat: Seat) {
-        (self.cell, self.node, self.has_node) = (Some(seat.cell), seat.node, seat.has_node);
+    fn set_cell(&mut self, child: CellRef) {
+        (self.cell, self.node, self.has_node) = (Some(child.cell), child.node, child.has_node);
     }
 
     #[inline(always)]
-    fn take_seat(&mut self) -> Option<Seat> {
-        self.cell.take().map(|cell| Seat { cell, node: self.node, has_node: self.has_node })
+    fn take_cell(&mut self) -> Option<CellRef> {
+        self.cell.take().map(|cell| CellRef { cell, node: self.node, has_node: self.has_node })
     }
 }
 
-impl Sharing {
+impl Worksharing {
     #[inline(always)]
     pub fn is_working(&self) -> bool {
         self.now.working_in.is_some()
@@ -83,15 +84,16 @@ impl Recorder {
     #[inline(always)]
     pub fn begin_work(&mut self, site: Site, iterations: Option<u64>) {
         self.outside_work(move |recorder| {
-            let now = recorder.now();
-            recorder.with_child(site, move |recorder, seat| {
-                recorder.sharing.now.sit(seat);
-                recorder.sharing.now.working_in = Some(site.kind);
-                if let Some(iterations) = iterations.filter(|_| seat.has_node && recorder.member().index == 0)
+            let now = recorder.clock.now();
+            recorder.with_child(site, move |recorder, child| {
+                recorder.worksharing.now.set_cell(child);
+                recorder.worksharing.now.working_in = Some(site.kind);
+                if let Some(iterations) =
+                    iterations.filter(|_| child.has_node && recorder.member().index == 0)
                 {
-                    seat.cell.whole_amount.add(iterations * recorder.counting);
+                    child.cell.whole_amount.add(iterations * recorder.clock.weight);
                 }
-                recorder.visit(seat, site.kind, Phase::Work, 0, now);
+                recorder.visit(child, site.kind, Phase::Work, 0, now);
             })
         })
     }
@@ -100,27 +102,27 @@ impl Recorder {
     #[inline(always)]
     pub fn skip_work(&mut self, site: Site) {
         self.outside_work(move |recorder| {
-            recorder.with_child(site, |recorder, seat| recorder.sharing.now.sit(seat))
+            recorder.with_child(site, |recorder, child| recorder.worksharing.now.set_cell(child))
         })
     }
 
     /// Ends the construct, and has the next barrier stand for itself.
     #[inline(always)]
     pub fn forget_work(&mut self) {
-        self.sharing.now.cell = None;
+        self.worksharing.now.cell = None;
         self.end_work();
     }
 
     #[inline(always)]
     pub fn progress(&mut self) -> &mut Progress {
-        &mut self.sharing.now.progress
+        &mut self.worksharing.now.progress
     }
 
     #[inline(always)]
     pub fn add_iterations(&mut self, iterations: u64) {
-        match self.sharing.now {
+        match self.worksharing.now {
             Latest { cell: Some(cell), has_node: true, working_in: Some(_), .. } => {
-                cell.add_amount(iterations * self.counting)
+                cell.add_amount(iterations * self.clock.weight)
             }
             _ => unlikely(),
         }
@@ -128,8 +130,8 @@ impl Recorder {
 
     #[inline(always)]
     pub fn end_work(&mut self) {
-        match self.sharing.now.working_in.take() {
-            Some(kind) if kind == self.top().kind => self.pop(self.now()),
+        match self.worksharing.now.working_in.take() {
+            Some(kind) if kind == self.scopes.top().kind => self.scopes.pop(self.clock.now()),
             Some(kind) => self.leave_buried(kind, 0),
             None => unlikely(),
         }
@@ -137,14 +139,14 @@ impl Recorder {
 
     /// Nobody can tell how many of a cancelled loop's iterations ran.
     pub fn cancel_loop(&mut self) {
-        if let Latest { node, has_node: true, working_in: Some(Kind::Loop), .. } = self.sharing.now {
+        if let Latest { node, has_node: true, working_in: Some(Kind::Loop), .. } = self.worksharing.now {
             self.add_fact(node, Fact::Cancelled);
         }
     }
 
     /// The same for the loop whose closing barrier the thread is in. Others may have left without their shares.
     pub fn cancel_closed_loop(&mut self) {
-        if let Scope { node, has_node: true, kind: Kind::Barrier, .. } = *self.top() {
+        if let Scope { node, has_node: true, kind: Kind::Barrier, .. } = *self.scopes.top() {
             self.add_fact(node, Fact::Cancelled);
         }
     }
@@ -152,7 +154,7 @@ impl Recorder {
     /// For the barrier that is certain to be the latest construct's own.
     #[inline(always)]
     pub fn confirm_end_of_work(&mut self) {
-        if let Latest { cell: Some(_), node, has_node: true, .. } = self.sharing.now {
+        if let Latest { cell: Some(_), node, has_node: true, .. } = self.worksharing.now {
             self.add_fact(node, Fact::Ended);
         }
     }
@@ -160,22 +162,22 @@ impl Recorder {
     #[inline(always)]
     fn add_fact(&mut self, node: u32, fact: Fact) {
         let key = (fact as u64) << 32 | u64::from(node);
-        if node != super::seats::IDLE && self.seats.known_facts.get(key).is_none() {
+        if node != super::cells::IDLE && self.children.known_facts.get(key).is_none() {
             self.process.add_fact(node, fact);
-            self.seats.known_facts.insert(key, ());
+            self.children.known_facts.insert(key, ());
         }
     }
 
     /// The barrier at the end of the latest construct is that construct's wait. With none, it is a row at `site`.
     #[inline(always)]
     pub fn begin_closing_barrier(&mut self, site: impl FnOnce() -> Site) {
-        let now = self.now();
+        let now = self.clock.now();
         // libgomp's one call both ends the work and waits.
-        if self.sharing.now.working_in.take_if(|kind| *kind == self.scopes.top().kind).is_some() {
-            self.pop(now);
+        if self.worksharing.now.working_in.take_if(|kind| *kind == self.scopes.top().kind).is_some() {
+            self.scopes.pop(now);
         }
-        self.outside_work(move |recorder| match recorder.sharing.now.take_seat() {
-            Some(seat) => recorder.push(Scope::new(seat, Kind::Barrier, Phase::Wait, 0), now),
+        self.outside_work(move |recorder| match recorder.worksharing.now.take_cell() {
+            Some(child) => recorder.scopes.push(Scope::new(child, Kind::Barrier, Phase::Wait, 0), now),
             None => recorder.enter_at(site(), Phase::Wait, 0, now),
         })
     }
@@ -188,6 +190,6 @@ impl Recorder {
     /// A cancelled loop has no end event, nor has `single` in GCC's code.
     #[inline(always)]
     fn outside_work(&mut self, rest: impl FnOnce(&mut Recorder)) {
-        slow_path_if(self.sharing.is_working(), self, Recorder::end_work, rest)
+        slow_path_if(self.worksharing.is_working(), self, Recorder::end_work, rest)
     }
 }

@@ -7,7 +7,7 @@ const FOREIGN_BYTES: usize = 64 << 10;
 /// What is known to be mapped of a thread's stack. `pthread_getattr_np` would tell, but it allocates and
 /// locks, and the agent may have been called from inside it by way of the program's `malloc`.
 #[derive(Default)]
-pub struct Stack {
+pub struct ThreadStack {
     lowest: usize,
     top: usize,
     /// Roughly where a stack pointer lay that was on another stack, such as a coroutine's.
@@ -19,19 +19,19 @@ pub struct Stack {
 pub struct LiveStack<'a> {
     start: usize,
     last_word: usize,
-    stack: PhantomData<&'a Stack>,
+    stack: PhantomData<&'a ThreadStack>,
 }
 
 /// Words of a stack and the values that they had.
 #[derive(Default)]
-pub struct Readings {
+pub struct StackWords {
     /// No word starts below the one or ends above the other.
     lowest: usize,
     highest: usize,
     words: Vec<(usize, usize)>,
 }
 
-impl Readings {
+impl StackWords {
     pub fn clear(&mut self) {
         (self.lowest, self.highest) = (usize::MAX, 0);
         self.words.clear();
@@ -44,15 +44,15 @@ impl Readings {
     }
 }
 
-impl Stack {
-    /// Whether all of `readings` lie above the live `pointer` on the thread's own stack, and are unchanged.
+impl ThreadStack {
+    /// Whether all of `words_read` lie above the live `pointer` on the thread's own stack, and are unchanged.
     #[inline(always)]
-    pub fn still_has(&self, pointer: usize, readings: &Readings) -> bool {
+    pub fn still_has(&self, pointer: usize, words_read: &StackWords) -> bool {
         // SAFETY: all between a live frame and the top of its stack is mapped.
         let stands = |&(address, value)| unsafe { (address as *const usize).read_unaligned() } == value;
-        (self.lowest..=readings.lowest).contains(&pointer)
-            && readings.highest <= self.top
-            && readings.words.iter().all(stands)
+        (self.lowest..=words_read.lowest).contains(&pointer)
+            && words_read.highest <= self.top
+            && words_read.words.iter().all(stands)
     }
 
     /// None if `pointer` is not on the thread's own stack.

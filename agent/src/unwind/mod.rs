@@ -7,10 +7,10 @@ mod trace;
 pub use trace::Trace;
 
 use self::rule::Rule;
-use self::trace::Notes;
+use self::trace::ReadLog;
 use crate::cache::Cache;
 use crate::modules::{self, Owner};
-use crate::sys::stack::{LiveStack, Stack};
+use crate::sys::stack::{LiveStack, ThreadStack};
 use crate::sys::{self, Registers, arch};
 
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub struct Frame {
 }
 
 #[derive(Clone, Copy)]
-struct Known {
+struct FrameInfo {
     /// None for a frame that cannot be left.
     rule: Option<Rule>,
     owner: Owner,
@@ -33,17 +33,13 @@ const MAX_RUNTIME_FRAMES: usize = 64;
 /// One thread's unwinder.
 #[derive(Default)]
 pub struct Unwinder {
-    stack: Stack,
-    known: Cache<Known>,
+    stack: ThreadStack,
+    known: Cache<FrameInfo>,
 }
 
 impl Unwinder {
-    pub fn forget_code(&mut self) {
-        self.known.clear();
-    }
-
     pub fn forget_stack(&mut self) {
-        self.stack = Stack::default();
+        self.stack = ThreadStack::default();
     }
 
     /// Visits up to `depth` of the program's frames from `origin` outwards. The walk ends where an OpenMP
@@ -100,7 +96,7 @@ impl Unwinder {
 /// Whether a signal handler is running on the calling thread. None if its stack cannot be walked to the end.
 #[inline(never)]
 pub fn is_in_signal_handler() -> Option<bool> {
-    let (mut stack, mut registers) = (Stack::default(), arch::here());
+    let (mut stack, mut registers) = (ThreadStack::default(), arch::here());
     let stack = stack.above(registers.sp)?;
     loop {
         let found = rule::find(&*modules::at(registers.pc)?, registers.pc - 1)?;
@@ -115,18 +111,18 @@ pub fn is_in_signal_handler() -> Option<bool> {
 
 #[inline(always)]
 fn step(
-    known: Known,
+    known: FrameInfo,
     stack: Option<LiveStack>,
     registers: Registers,
-    notes: &mut impl Notes,
+    log: &mut impl ReadLog,
 ) -> Option<Registers> {
-    let caller = known.rule?.apply(stack?, registers, notes)?;
+    let caller = known.rule?.apply(stack?, registers, log)?;
     // Any word may stand where a return address should, but a cache keeps this one for its vacant slots.
     (caller.pc != usize::MAX).then(|| Registers { pc: arch::code_address(caller.pc), ..caller })
 }
 
 #[inline(always)]
-fn look_up(known: &mut Cache<Known>, stack: Option<LiveStack>, registers: Registers) -> Known {
+fn look_up(known: &mut Cache<FrameInfo>, stack: Option<LiveStack>, registers: Registers) -> FrameInfo {
     match known.get(registers.pc as u64) {
         Some(&known) => known,
         None => learn(known, stack, registers),
@@ -135,7 +131,7 @@ fn look_up(known: &mut Cache<Known>, stack: Option<LiveStack>, registers: Regist
 
 #[cold]
 #[inline(never)]
-fn learn(cache: &mut Cache<Known>, stack: Option<LiveStack>, registers: Registers) -> Known {
+fn learn(cache: &mut Cache<FrameInfo>, stack: Option<LiveStack>, registers: Registers) -> FrameInfo {
     let mut known = describe(registers.pc);
     // The C library's frames are the program's, as in `qsort`, unless only more of them lie beyond.
     let mut outer = (known, registers);
@@ -153,18 +149,18 @@ fn learn(cache: &mut Cache<Known>, stack: Option<LiveStack>, registers: Register
     known
 }
 
-fn describe(return_address: usize) -> Known {
+fn describe(return_address: usize) -> FrameInfo {
     sys::uninterrupted(|| {
         let Some(module) = modules::at(return_address) else {
             // Generated code has no file to be named from.
-            return Known { rule: None, owner: Owner::Startup, function: 0 };
+            return FrameInfo { rule: None, owner: Owner::Startup, function: 0 };
         };
         match rule::find(&module, return_address - 1) {
             Some(found) if found.is_outermost => {
-                Known { rule: None, owner: Owner::Startup, function: found.function }
+                FrameInfo { rule: None, owner: Owner::Startup, function: found.function }
             }
-            Some(found) => Known { rule: found.rule, owner: module.owner, function: found.function },
-            None => Known { rule: None, owner: module.owner, function: return_address },
+            Some(found) => FrameInfo { rule: found.rule, owner: module.owner, function: found.function },
+            None => FrameInfo { rule: None, owner: module.owner, function: return_address },
         }
     })
 }

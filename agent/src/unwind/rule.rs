@@ -5,7 +5,7 @@ use gimli::{
     UnwindContext, UnwindExpression, UnwindSection,
 };
 
-use super::trace::Notes;
+use super::trace::ReadLog;
 use crate::modules::Module;
 use crate::sys::Registers;
 use crate::sys::arch::{DWARF_VENDOR, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER};
@@ -35,13 +35,13 @@ impl Rule {
         self,
         stack: LiveStack,
         frame: Registers,
-        notes: &mut impl Notes,
+        log: &mut impl ReadLog,
     ) -> Option<Registers> {
         let at = |base: usize, offset: i32| base.wrapping_add_signed(offset as isize);
         if !matches!(self.base, Base::StackPointer) {
-            notes.used_fp(frame.fp);
+            log.used_fp(frame.fp);
         }
-        let mut load = |address| stack.word(address).inspect(|&value| notes.used_word(address, value));
+        let mut load = |address| stack.word(address).inspect(|&value| log.used_word(address, value));
         let sp = match self.base {
             Base::StackPointer => at(frame.sp, self.offset),
             Base::FramePointer => at(frame.fp, self.offset),
@@ -53,7 +53,7 @@ impl Rule {
             (_, 0) => return Some(Registers { pc, sp, ..frame }),
             (_, offset) => at(sp, offset),
         };
-        Some(Registers { pc, sp, fp: stack.word(fp_at).inspect(|&value| notes.loaded_fp(fp_at, value))? })
+        Some(Registers { pc, sp, fp: stack.word(fp_at).inspect(|&value| log.loaded_fp(fp_at, value))? })
     }
 }
 

@@ -2,14 +2,14 @@
 //! quicker than walking, because no load waits for another.
 
 use crate::sys::Registers;
-use crate::sys::stack::{Readings, Stack};
+use crate::sys::stack::{StackWords, ThreadStack};
 
 #[derive(Default)]
 pub struct Trace {
     sp: usize,
     /// The frame pointer at the origin, if the walk used it.
     fp: Option<usize>,
-    words: Readings,
+    words: StackWords,
     /// Where the current frame pointer was loaded from. It is an ordinary register in most frames, with
     /// another value each time, so it counts only once a frame is found by it.
     loaded_fp: Option<(usize, usize)>,
@@ -23,7 +23,7 @@ impl Trace {
 
     /// Whether a walk from `origin`, at the same return address, would read the same.
     #[inline(always)]
-    pub(super) fn holds(&self, origin: Registers, stack: &Stack) -> bool {
+    pub(super) fn holds(&self, origin: Registers, stack: &ThreadStack) -> bool {
         self.sp == origin.sp
             && self.fp.is_none_or(|fp| fp == origin.fp)
             && stack.still_has(origin.sp, &self.words)
@@ -31,15 +31,15 @@ impl Trace {
 }
 
 /// What a step tells of the values that it goes by. `()` keeps none of it.
-pub(super) trait Notes {
+pub(super) trait ReadLog {
     fn used_word(&mut self, _address: usize, _value: usize) {}
     fn loaded_fp(&mut self, _address: usize, _value: usize) {}
     fn used_fp(&mut self, _value: usize) {}
 }
 
-impl Notes for () {}
+impl ReadLog for () {}
 
-impl Notes for Trace {
+impl ReadLog for Trace {
     fn used_word(&mut self, address: usize, value: usize) {
         self.words.add(address, value);
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{ReadError, follow, header};
 use crate::Kind;
-use crate::entry::{Entry, Fact, Limit};
+use crate::entry::{CatalogEntry, Fact, Limit};
 use crate::layout::{EntryHead, Header, MAX_DEPTH, MAX_NODES};
 use crate::memory::Memory;
 use crate::samples::Spot;
@@ -73,34 +73,34 @@ impl CatalogReader {
         let new_limits = header(memory)?.limits.load(Relaxed) & !self.reported_limits;
         self.reported_limits |= new_limits;
         for limit in Limit::ALL.into_iter().filter(|limit| new_limits & limit.bit() != 0) {
-            self.add(Entry::Warning(limit.warning().to_owned()))?;
+            self.add(CatalogEntry::Warning(limit.warning().to_owned()))?;
         }
         Ok(())
     }
 
-    fn add(&mut self, entry: Entry) -> Result<(), ReadError> {
+    fn add(&mut self, entry: CatalogEntry) -> Result<(), ReadError> {
         let catalog = Arc::make_mut(&mut self.catalog);
         match entry {
-            Entry::Identity(identity) => self.identity = identity,
-            Entry::Node(node) => {
+            CatalogEntry::Identity(identity) => self.identity = identity,
+            CatalogEntry::Node(node) => {
                 self.depths.push(
                     depth_of(&node, catalog, &self.depths).ok_or(ReadError::Damaged("an impossible tree"))?,
                 );
                 catalog.nodes.push(node);
             }
-            Entry::Module { path, build_id, modified_unix_ns, is_runtime } => {
+            CatalogEntry::Module { path, build_id, modified_unix_ns, is_runtime } => {
                 catalog.modules.push(Module { path: path.into(), build_id, modified_unix_ns, is_runtime });
             }
-            Entry::Loaded { module, .. } if module as usize >= catalog.modules.len() => {
+            CatalogEntry::Loaded { module, .. } if module as usize >= catalog.modules.len() => {
                 return Err(ReadError::Damaged("an unknown module"));
             }
-            Entry::Loaded { module, addresses, bias, unloads } => {
+            CatalogEntry::Loaded { module, addresses, bias, unloads } => {
                 self.loaded.push(Loaded { module, addresses, bias, unloads })
             }
-            Entry::Fact(node, Fact::Cancelled) => self.cancelled.push(node),
-            Entry::Fact(node, Fact::Ended) => drop(catalog.ended.insert(node)),
-            Entry::Runtime(name) => catalog.runtimes.push(name),
-            Entry::Warning(text) => catalog.warnings.push(text),
+            CatalogEntry::Fact(node, Fact::Cancelled) => self.cancelled.push(node),
+            CatalogEntry::Fact(node, Fact::Ended) => drop(catalog.ended.insert(node)),
+            CatalogEntry::Runtime(name) => catalog.runtimes.push(name),
+            CatalogEntry::Warning(text) => catalog.warnings.push(text),
         }
         Ok(())
     }

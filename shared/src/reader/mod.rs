@@ -1,8 +1,8 @@
 //! Reads a segment, live or dead, and trusts none of it.
 
 mod catalog;
-mod lane;
 mod numbering;
+mod thread;
 
 use std::fs::File;
 use std::io;
@@ -14,11 +14,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use memmap2::MmapRaw;
 
 use self::catalog::CatalogReader;
-use self::lane::{Instant, LaneReading, Scratch};
+use self::thread::{ReadContext, Scratch, ThreadReading};
 use crate::clock::{Clock, Reading, Scale};
 use crate::control::Timeline;
 use crate::discovery;
-use crate::layout::{EXITED, Header, LEAVING, Lane, MAGIC, MAX_BYTES, VERSION};
+use crate::layout::{EXITED, Header, LEAVING, MAGIC, MAX_BYTES, ThreadRecord, VERSION};
 use crate::memory::{Memory, Record};
 use crate::snapshot::{Identity, Snapshot, State, World};
 
@@ -265,8 +265,8 @@ impl Decoder {
     fn read(&mut self, memory: Memory, state: State, died_at: Option<u64>) -> Result<Snapshot, ReadError> {
         let header = header(memory)?;
         let mut budget = memory.bytes();
-        let lanes = chain(memory, &header.first_lane, |lane: &Lane| &lane.next, &mut budget)?;
-        let last_edge = || lanes.iter().map(|lane| lane.position.since()).max().unwrap_or(0);
+        let records = chain(memory, &header.first_thread, |record: &ThreadRecord| &record.next, &mut budget)?;
+        let last_edge = || records.iter().map(|record| record.position.since()).max().unwrap_or(0);
         self.catalog.catch_up(memory)?;
 
         let timeline = header.control.timeline();
@@ -276,12 +276,12 @@ impl Decoder {
             None => last_edge(),
         };
         let (resets, reset_at) = header.control.resets();
-        let instant =
-            Instant { memory, header, now, resets, reset_at, scale: self.scale, catalog: &self.catalog };
+        let context =
+            ReadContext { memory, header, now, resets, reset_at, scale: self.scale, catalog: &self.catalog };
         let mut scratch = Scratch::default();
-        let mut readings: Vec<LaneReading> = lanes
+        let mut readings: Vec<ThreadReading> = records
             .iter()
-            .map(|lane| instant.read(lane, &mut budget, &mut scratch))
+            .map(|record| context.read(record, &mut budget, &mut scratch))
             .collect::<Result<_, _>>()?;
 
         let ended_at = match (state, timeline) {
@@ -299,7 +299,9 @@ impl Decoder {
             resets,
             sampling: header.control.sampling(),
             catalog: self.catalog.shared(),
-            samples: crate::window::sum_samples(readings.iter_mut().flat_map(|lane| lane.samples.drain(..))),
+            samples: crate::window::sum_samples(
+                readings.iter_mut().flat_map(|record| record.samples.drain(..)),
+            ),
             threads: numbering::threads(readings),
         })
     }

@@ -1,33 +1,33 @@
-//! Turns lanes into numbered threads. A runtime may give one number to several threads in turn.
+//! Turns records into numbered threads. A runtime may give one number to several threads in turn.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::lane::LaneReading;
+use super::thread::ThreadReading;
 use crate::packed::Packed;
 use crate::snapshot::{Counters, Thread};
 
-pub(super) fn threads(lanes: Vec<LaneReading>) -> Vec<Thread> {
-    let mut numbered: BTreeMap<u32, LaneReading> = BTreeMap::new();
+pub(super) fn threads(records: Vec<ThreadReading>) -> Vec<Thread> {
+    let mut numbered: BTreeMap<u32, ThreadReading> = BTreeMap::new();
     let mut others = Vec::new();
-    for (index, mut lane) in (0..).zip(lanes) {
-        match lane.number.map(|number| numbered.entry(number)) {
-            Some(Entry::Occupied(mut first)) => absorb(first.get_mut(), lane),
-            Some(Entry::Vacant(free)) => drop(free.insert(lane)),
+    for (index, mut record) in (0..).zip(records) {
+        match record.number.map(|number| numbered.entry(number)) {
+            Some(Entry::Occupied(mut first)) => absorb(first.get_mut(), record),
+            Some(Entry::Vacant(free)) => drop(free.insert(record)),
             // A runtime's helper threads are not the program's until they work for it.
-            None if lane.thread.counters.iter().next().is_none() => {}
+            None if record.thread.counters.iter().next().is_none() => {}
             None => {
-                lane.thread.outsider = Some(index);
-                others.push(lane);
+                record.thread.outsider = Some(index);
+                others.push(record);
             }
         }
     }
     let first_other = numbered.keys().next_back().map_or(0, |last| last.saturating_add(1));
-    let lanes = numbered.into_iter().chain((first_other..=u32::MAX).zip(others));
-    lanes.map(|(number, lane)| finish(number, lane)).collect()
+    let records = numbered.into_iter().chain((first_other..=u32::MAX).zip(others));
+    records.map(|(number, record)| finish(number, record)).collect()
 }
 
-fn absorb(first: &mut LaneReading, mut later: LaneReading) {
+fn absorb(first: &mut ThreadReading, mut later: ThreadReading) {
     first.lived = first.lived.start.min(later.lived.start)..first.lived.end.max(later.lived.end);
     let liveliness = |thread: &Thread| (!thread.ended, thread.current.is_some());
     if liveliness(&later.thread) > liveliness(&first.thread) {
@@ -45,6 +45,6 @@ fn absorb(first: &mut LaneReading, mut later: LaneReading) {
     first.thread.counters = Packed::new(&counters, &mut Vec::new());
 }
 
-fn finish(number: u32, lane: LaneReading) -> Thread {
-    Thread { number, life_ns: lane.lived.end.saturating_sub(lane.lived.start), ..lane.thread }
+fn finish(number: u32, record: ThreadReading) -> Thread {
+    Thread { number, life_ns: record.lived.end.saturating_sub(record.lived.start), ..record.thread }
 }

@@ -1,8 +1,8 @@
 //! Makes a segment and hands out its records. Nothing here is on a known path, so it may lock.
 
 mod file;
-mod lane;
 mod sampling;
+mod thread;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -12,15 +12,16 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-pub use lane::LaneWriter;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use rustix::process::{Resource, getrlimit};
+pub use thread::ThreadWriter;
 
 use crate::clock::{Clock, Reading};
 use crate::discovery;
-use crate::entry::{Entry, Limit};
+use crate::entry::{CatalogEntry, Limit};
 use crate::layout::{
-    ALIGNMENT, Control, EXITED, EntryHead, Header, LEAVING, Lane, MAGIC, MAPPINGS, VERSION, mapping_bytes,
+    ALIGNMENT, Control, EXITED, EntryHead, Header, LEAVING, MAGIC, MAPPINGS, ThreadRecord, VERSION,
+    mapping_bytes,
 };
 use crate::memory::{Memory, Record};
 use crate::reader::{ReadError, Segment};
@@ -42,7 +43,7 @@ struct Space {
     /// Once space has been refused, no more is asked for, so that events stay cheap.
     exhausted: bool,
     entries_tail: &'static AtomicU64,
-    lanes_tail: &'static AtomicU64,
+    threads_tail: &'static AtomicU64,
 }
 
 impl Writer {
@@ -55,7 +56,7 @@ impl Writer {
             reserved: file::STEP_BYTES,
             exhausted: false,
             entries_tail: &header.first_entry,
-            lanes_tail: &header.first_lane,
+            threads_tail: &header.first_thread,
         };
         let writer = Writer {
             mappings: Default::default(),
@@ -71,8 +72,8 @@ impl Writer {
         header.control.reset_at.store(start.ticks(clock), Relaxed);
         writer.calibrate(0, start);
         writer.calibrate(1, Reading::now());
-        writer.append(&Entry::Identity(identity));
-        writer.append(&Entry::Node(crate::snapshot::Node::root()));
+        writer.append(&CatalogEntry::Identity(identity));
+        writer.append(&CatalogEntry::Node(crate::snapshot::Node::root()));
         header.magic.store(MAGIC, Release);
         Ok(writer)
     }
@@ -90,7 +91,7 @@ impl Writer {
     }
 
     /// Whether there was room for it.
-    pub fn append(&self, entry: &Entry) -> bool {
+    pub fn append(&self, entry: &CatalogEntry) -> bool {
         let Ok(bytes) = postcard::to_stdvec(entry) else { return false };
         let mut space = self.space();
         let length = size_of::<EntryHead>() + bytes.len();
@@ -113,13 +114,13 @@ impl Writer {
         }
     }
 
-    /// A lane whose thread has been idle since `born`.
-    pub fn new_lane(&'static self, number: Option<u32>, born: u64) -> Option<LaneWriter> {
+    /// A record whose thread has been idle since `born`.
+    pub fn new_thread_record(&'static self, number: Option<u32>, born: u64) -> Option<ThreadWriter> {
         let mut space = self.space();
-        let offset = self.take(&mut space, size_of::<Lane>(), ALIGNMENT)?;
-        let lane: &Lane = self.memory().at(offset)?;
-        let writer = LaneWriter::new(self, lane, number, born);
-        std::mem::replace(&mut space.lanes_tail, &lane.next).store(offset, Release);
+        let offset = self.take(&mut space, size_of::<ThreadRecord>(), ALIGNMENT)?;
+        let record: &ThreadRecord = self.memory().at(offset)?;
+        let writer = ThreadWriter::new(self, record, number, born);
+        std::mem::replace(&mut space.threads_tail, &record.next).store(offset, Release);
         Some(writer)
     }
 

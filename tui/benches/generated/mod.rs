@@ -4,7 +4,7 @@ use std::fs;
 
 use omptop::source::job::Job;
 use omptop_shared::clock::{Clock, Reading};
-use omptop_shared::entry::Entry;
+use omptop_shared::entry::CatalogEntry;
 use omptop_shared::layout::Cell;
 use omptop_shared::snapshot::{Identity, Node};
 use omptop_shared::writer::Writer;
@@ -42,21 +42,21 @@ fn segment(rank: u32, threads: u32, rows: u32, cells: &mut Vec<&'static Cell>) -
     };
     let writer: &Writer = Box::leak(Writer::create(identity, Clock::System, Reading::now()).unwrap().into());
     for index in 1..rows {
-        assert!(writer.append(&Entry::Node(node(index))), "/dev/shm is too small");
+        assert!(writer.append(&CatalogEntry::Node(node(index))), "/dev/shm is too small");
     }
     let mut random = fastrand::Rng::with_seed(rank.into());
     for thread in 0..threads {
         let mut now = Clock::System.ticks();
-        let mut lane = writer.new_lane(Some(thread), now).expect("/dev/shm is too small");
-        lane.occupy();
-        let idle = &lane.lane.idle.timers[0];
+        let mut record = writer.new_thread_record(Some(thread), now).expect("/dev/shm is too small");
+        record.occupy();
+        let idle = &record.record.idle.timers[0];
         let mut running = idle;
         for index in 1..rows {
-            let cell = lane.new_cell(index).expect("/dev/shm is too small");
+            let cell = record.new_cell(index).expect("/dev/shm is too small");
             cells.push(cell);
             cell.visits.add(random.u64(1..100_000));
             for timer in cell.timers[..2].iter().chain([idle]) {
-                lane.lane.position.switch(running, timer, now);
+                record.record.position.switch(running, timer, now);
                 (running, now) = (timer, now + random.u64(1..1_000_000_000));
             }
         }

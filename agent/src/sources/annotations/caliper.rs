@@ -1,6 +1,6 @@
 //! Caliper's annotations. The agent stands in front of its shared library, and passes every call on.
 
-use super::Stack;
+use super::RegionSource;
 use super::c_name::CName;
 use crate::interpose::{Family, Outcome, Wrapped, call_function, extras, functions};
 use crate::recorder;
@@ -39,15 +39,17 @@ fn handle(call: Wrapped, role: Role) -> Outcome {
     match role {
         Role::Begin => _ = recorder::with(move |recorder| recorder.begin_region(name(0), None)),
         Role::End => _ = recorder::with(move |recorder| recorder.end_region(name(0))),
-        Role::Construct => Stack::Object(call.argument(0)).push(name(1)),
-        Role::Destroy => Stack::Object(call.argument(0)).pop(),
+        Role::Construct => RegionSource::Object(call.argument(0)).push(name(1)),
+        Role::Destroy => RegionSource::Object(call.argument(0)).pop(),
         Role::BeginValue(attribute) => {
             let is_nested = |&id: &usize| {
                 ask(Extra::cali_attribute_properties, id).is_some_and(|bits| bits & NESTED != 0)
             };
-            id(attribute).filter(is_nested).inspect(|&id| Stack::CaliperAttribute(id).push(name(1)));
+            id(attribute).filter(is_nested).inspect(|&id| RegionSource::CaliperAttribute(id).push(name(1)));
         }
-        Role::EndValue(attribute) => _ = id(attribute).inspect(|&id| Stack::CaliperAttribute(id).pop()),
+        Role::EndValue(attribute) => {
+            _ = id(attribute).inspect(|&id| RegionSource::CaliperAttribute(id).pop())
+        }
     }
     call.pass_on()
 }

@@ -1,6 +1,6 @@
 //! Kokkos's regions and kernels, through the interface in its `Kokkos_Profiling_C_Interface.h`.
 
-use super::Stack;
+use super::RegionSource;
 use super::c_name::CName;
 
 /// The first member of `Kokkos_Tools_ToolSettings`. Fences around each kernel would change the program's timing.
@@ -13,17 +13,17 @@ extern "C" fn kokkosp_request_tool_settings(_count: u32, requires_global_fencing
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_push_profile_region(name: Option<CName>) {
-    Stack::KokkosRegions.push(name.unwrap_or(CName::UNNAMED));
+    RegionSource::KokkosRegions.push(name.unwrap_or(CName::UNNAMED));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_pop_profile_region() {
-    Stack::KokkosRegions.pop();
+    RegionSource::KokkosRegions.pop();
 }
 
 #[inline(never)]
 fn begin_kernel(name: Option<CName>) {
-    Stack::KokkosKernels.push(name.unwrap_or(CName::UNNAMED));
+    RegionSource::KokkosKernels.push(name.unwrap_or(CName::UNNAMED));
 }
 
 /// A launch ends on the thread that began it, so the id that a tool may give it is not needed.
@@ -36,7 +36,7 @@ macro_rules! kernels {
 
         #[unsafe(no_mangle)]
         extern "C" fn $end(_id: u64) {
-            Stack::KokkosKernels.pop();
+            RegionSource::KokkosKernels.pop();
         }
     )*};
 }

@@ -18,7 +18,7 @@ use crate::recorder::{self, Name};
 
 /// Tells apart the stacks of interfaces whose ends carry no name. An end closes its stack's innermost region.
 #[derive(Clone, Copy)]
-enum Stack {
+enum RegionSource {
     /// The address of a C++ guard, which has one region.
     Object(usize),
     CaliperAttribute(usize),
@@ -27,15 +27,15 @@ enum Stack {
     NvtxDomain(usize),
 }
 
-impl Stack {
+impl RegionSource {
     #[inline(always)]
     fn tag(self) -> u64 {
         let (interface, word) = match self {
-            Stack::Object(address) => (0, address),
-            Stack::CaliperAttribute(id) => (1, id),
-            Stack::KokkosRegions => (2, 0),
-            Stack::KokkosKernels => (3, 0),
-            Stack::NvtxDomain(handle) => (4, handle),
+            RegionSource::Object(address) => (0, address),
+            RegionSource::CaliperAttribute(id) => (1, id),
+            RegionSource::KokkosRegions => (2, 0),
+            RegionSource::KokkosKernels => (3, 0),
+            RegionSource::NvtxDomain(handle) => (4, handle),
         };
         interface << 60 ^ word as u64
     }

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 
 use libc::wchar_t;
 
-use super::Stack;
+use super::RegionSource;
 use super::c_name::CName;
 use crate::process;
 use crate::recorder::Name;
@@ -84,16 +84,16 @@ impl WideName {
 }
 
 extern "C" fn push_a(name: Option<CName>) -> c_int {
-    Stack::NvtxDomain(DEFAULT_DOMAIN).push(name.unwrap_or(CName::UNNAMED));
+    RegionSource::NvtxDomain(DEFAULT_DOMAIN).push(name.unwrap_or(CName::UNNAMED));
     NO_LEVEL
 }
 
 extern "C" fn push_w(name: Option<WideName>) -> c_int {
-    push_wide(Stack::NvtxDomain(DEFAULT_DOMAIN), name);
+    push_wide(RegionSource::NvtxDomain(DEFAULT_DOMAIN), name);
     NO_LEVEL
 }
 
-fn push_wide(stack: Stack, name: Option<WideName>) {
+fn push_wide(stack: RegionSource, name: Option<WideName>) {
     stack.push(name.map(WideName::text).as_ref().map_or(CName::UNNAMED.bytes(), String::as_bytes));
 }
 
@@ -105,7 +105,7 @@ extern "C" fn domain_push_ex(domain: usize, attributes: Option<&Attributes>) -> 
     const ASCII: i32 = 1;
     const UNICODE: i32 = 2;
     const REGISTERED: i32 = 3;
-    let stack = Stack::NvtxDomain(domain);
+    let stack = RegionSource::NvtxDomain(domain);
     match attributes.map(|attributes| (attributes.message_type, attributes.message)) {
         // SAFETY: the message is such text, or a handle that `register` gave.
         Some((ASCII | REGISTERED, text)) => stack.push(unsafe { CName::at(text) }.unwrap_or(CName::UNNAMED)),
@@ -120,7 +120,7 @@ extern "C" fn pop() -> c_int {
 }
 
 extern "C" fn domain_pop(domain: usize) -> c_int {
-    Stack::NvtxDomain(domain).pop();
+    RegionSource::NvtxDomain(domain).pop();
     NO_LEVEL
 }
 

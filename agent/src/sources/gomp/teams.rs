@@ -11,7 +11,7 @@ use super::loops::Work;
 use super::site;
 use super::table::Extra;
 use crate::interpose::{Outcome, Wrapped, call_function};
-use crate::recorder::{self, Caller, Recorder, Ticket};
+use crate::recorder::{self, Caller, Recorder, TeamToken};
 
 /// Who runs the leader's part of the body and ends the region.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub enum Ending {
 struct RegionData {
     /// libgomp finds task reductions through the first word of the data.
     reductions: usize,
-    ticket: Ticket,
+    token: TeamToken,
     work: Option<Work>,
 }
 
@@ -36,9 +36,9 @@ const DATA: usize = 1;
 const THREAD_NUMBER: usize = 2;
 const TEAM_SIZE: usize = 3;
 
-/// The ticket is missing if the region is recorded on its leader alone.
+/// The token is missing if the region is recorded on its leader alone.
 #[inline(always)]
-fn fork(call: &Wrapped, kind: Kind) -> Option<Option<Ticket>> {
+fn fork(call: &Wrapped, kind: Kind) -> Option<Option<TeamToken>> {
     let site = site(call, kind).outlining(call.argument(0));
     recorder::with(move |recorder| recorder.fork(site, Caller::Known(call.caller()), call.library().address))
 }
@@ -57,20 +57,20 @@ pub fn parallel_with_reductions(call: Wrapped) -> Outcome {
 
 #[inline(always)]
 fn run_team(mut call: Wrapped, reductions: Option<usize>, work: Option<Work>, ending: Ending) -> Outcome {
-    let Some(ticket) = fork(&call, Kind::Parallel) else { return call.pass_on() };
+    let Some(token) = fork(&call, Kind::Parallel) else { return call.pass_on() };
     let queries =
         call.library().extra(Extra::omp_get_thread_num).zip(call.library().extra(Extra::omp_get_num_threads));
-    let Some(((ticket, fork), (number, size))) =
-        ticket.and_then(|ticket| Some((ticket, ticket.fork()?))).zip(queries)
+    let Some(((token, fork), (number, size))) =
+        token.and_then(|token| Some((token, token.fork()?))).zip(queries)
     else {
-        recorder::enter_team(Ticket(0), 0, 1, |_| ());
+        recorder::enter_team(TeamToken(0), 0, 1, |_| ());
         return if ending == Ending::InTheCall { call.forward_then(end_team) } else { call.pass_on() };
     };
     fork.set_payload([call.argument(0), call.argument(1), number, size]);
     let (function, data) = if reductions.is_none() && work.is_none() {
-        (run_with_ticket as *const () as usize, ticket.0 as usize)
+        (run_with_token as *const () as usize, token.0 as usize)
     } else {
-        let data = RegionData { reductions: reductions.unwrap_or(0), ticket, work };
+        let data = RegionData { reductions: reductions.unwrap_or(0), token, work };
         let place = *fork.attachment.get_or_init(|| Box::into_raw(Box::<RegionData>::new_uninit()) as usize);
         // SAFETY: only this thread opens the fork, and the threads of its previous region have read their copies.
         unsafe { (place as *mut RegionData).write(data) };
@@ -85,7 +85,7 @@ fn run_team(mut call: Wrapped, reductions: Option<usize>, work: Option<Work>, en
         return call.forward_then(end_team);
     }
     let result = call.forward();
-    begin_body(ticket, work);
+    begin_body(token, work);
     Outcome::returning(result)
 }
 
@@ -118,30 +118,30 @@ impl Body {
     }
 }
 
-extern "C-unwind" fn run_with_ticket(ticket: Ticket) {
+extern "C-unwind" fn run_with_token(token: TeamToken) {
     #[inline(never)]
-    extern "C-unwind" fn begin(ticket: Ticket) -> Body {
-        begin_body(ticket, None)
+    extern "C-unwind" fn begin(token: TeamToken) -> Body {
+        begin_body(token, None)
     }
-    begin(ticket).run();
+    begin(token).run();
 }
 
 extern "C-unwind" fn run_with_data(data: &RegionData) {
     #[inline(never)]
     extern "C-unwind" fn begin(data: &RegionData) -> Body {
-        begin_body(data.ticket, data.work)
+        begin_body(data.token, data.work)
     }
     begin(data).run();
 }
 
 #[inline(always)]
-fn begin_body(ticket: Ticket, work: Option<Work>) -> Body {
-    let Some(fork) = ticket.fork() else { unreachable!("a ticket is passed only with its fork") };
+fn begin_body(token: TeamToken, work: Option<Work>) -> Body {
+    let Some(fork) = token.fork() else { unreachable!("a token is passed only with its fork") };
     let word = |index: usize| fork.payload[index].load(Relaxed);
     // SAFETY: neither function takes arguments.
     let [index, size] =
         [THREAD_NUMBER, TEAM_SIZE].map(|query| unsafe { call_function(word(query), []) } as u32);
-    recorder::enter_team(ticket, index, size, move |recorder| {
+    recorder::enter_team(token, index, size, move |recorder| {
         if let Some(work) = work {
             work.begin(recorder);
         }
@@ -160,6 +160,6 @@ pub fn league(call: Wrapped) -> Outcome {
     if fork(&call, Kind::Teams).is_none() {
         return call.pass_on();
     }
-    recorder::enter_team(Ticket(0), 0, 1, |_| ());
+    recorder::enter_team(TeamToken(0), 0, 1, |_| ());
     call.forward_then(end_team)
 }

@@ -8,7 +8,7 @@ use omptop_shared::Kind;
 use crate::interpose::Call;
 use crate::recorder::Recorder;
 use crate::sys::arch;
-use crate::sys::stack::Stack;
+use crate::sys::stack::ThreadStack;
 
 const ADDRESS_BITS: u32 = 48;
 
@@ -56,7 +56,7 @@ impl CallId {
 
     /// A running call has its return address just below its caller's stack pointer.
     fn is_running_above(self, inner: usize) -> bool {
-        thread_local!(static STACK: RefCell<Stack> = RefCell::default());
+        thread_local!(static STACK: RefCell<ThreadStack> = RefCell::default());
         let outer = self.stack_pointer();
         let slot = STACK.with_borrow_mut(|stack| stack.above(inner)?.word(outer - size_of::<usize>()));
         outer > inner && slot.is_none_or(|saved| CallId::new(outer, arch::code_address(saved)) == self)

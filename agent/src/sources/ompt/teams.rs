@@ -6,9 +6,9 @@ use omptop_shared::Kind;
 
 use super::abi::{self, Data};
 use super::{RUNTIME, compiler_calls};
-use crate::recorder::{self, Caller, Site, Ticket};
+use crate::recorder::{self, Caller, Site, TeamToken};
 
-/// Marks the team of the hidden helper threads, which join the profile only when they run a task. No ticket is so small.
+/// Marks the team of the hidden helper threads, which join the profile only when they run a task. No token is so small.
 const HELPERS: u64 = 1;
 
 fn kind_of(flags: u32) -> Kind {
@@ -42,9 +42,9 @@ extern "C" fn begin_any_team(region: Data, flags: u32, address: usize) {
 
 #[inline(always)]
 fn fork(region: Data, site: Site, caller: Caller) {
-    let ticket = recorder::with(move |recorder| recorder.fork(site, caller, RUNTIME.start.load(Relaxed)));
-    if let Some((region, Ticket(ticket))) = region.zip(ticket.flatten()) {
-        region.store(ticket, Relaxed);
+    let token = recorder::with(move |recorder| recorder.fork(site, caller, RUNTIME.start.load(Relaxed)));
+    if let Some((region, TeamToken(token))) = region.zip(token.flatten()) {
+        region.store(token, Relaxed);
     }
 }
 
@@ -59,16 +59,16 @@ pub extern "C" fn parallel_end(_: Data, _: Data, flags: u32, _: usize) {
 /// An end tells nothing new: a leader's follows its join barrier, and a worker's comes at its next fork.
 pub extern "C" fn implicit_task(endpoint: u32, region: Data, _: Data, size: u32, index: u32, flags: u32) {
     if endpoint == abi::BEGIN {
-        begin_implicit_task(Ticket(region.map_or(0, |region| region.load(Relaxed))), size, index, flags);
+        begin_implicit_task(TeamToken(region.map_or(0, |region| region.load(Relaxed))), size, index, flags);
     }
 }
 
 #[inline(never)]
-extern "C" fn begin_implicit_task(ticket: Ticket, size: u32, index: u32, flags: u32) {
-    if index != 0 && ticket.0 == 0 {
+extern "C" fn begin_implicit_task(token: TeamToken, size: u32, index: u32, flags: u32) {
+    if index != 0 && token.0 == 0 {
         return begin_unrecorded_task(size, index, flags);
     }
-    recorder::enter_team(ticket, index, size, |_| ());
+    recorder::enter_team(token, index, size, |_| ());
 }
 
 #[cold]
@@ -78,5 +78,5 @@ extern "C" fn begin_unrecorded_task(size: u32, index: u32, flags: u32) {
         // A worker of a team that is not recorded stays idle, and must not pass for a serial thread.
         recorder::as_worker(|_| ());
     }
-    recorder::enter_team(Ticket(0), index, size, |_| ());
+    recorder::enter_team(TeamToken(0), index, size, |_| ());
 }

@@ -38,7 +38,7 @@ pub fn write(text: &str) {
 
 /// The file is never left open, because the program could close its descriptor and give the number to a file of its own.
 fn append(path: &Path, line: &str) -> io::Result<()> {
-    // Opening a named pipe must not wait for a reader, but writing waits for one that is slow.
+    // PreparedFork a named pipe must not wait for a reader, but writing waits for one that is slow.
     let mut file = OpenOptions::new().append(true).create(true).custom_flags(libc::O_NONBLOCK).open(path)?;
     // SAFETY: the descriptor is open, and the call takes no pointer.
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, libc::O_APPEND) };

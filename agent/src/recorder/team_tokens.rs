@@ -1,7 +1,7 @@
 //! How a leader hands its path to its workers, and how they learn of its end.
 //!
 //! Moving a cache line between cores costs more than all else here, so a worker fetches none. Its
-//! ticket, which fits in the word that the runtime passes anyway, holds the number of a `Fork` that it
+//! token, which fits in the word that the runtime passes anyway, holds the number of a `Fork` that it
 //! has cached, and the time at which the team's previous construct ended. Only when a team changes is a
 //! worker that drops out told that time directly.
 
@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 
 use omptop_shared::Kind;
-use omptop_shared::layout::Lane;
+use omptop_shared::layout::ThreadRecord;
 use omptop_shared::timers::TeamEnd;
 
 use crate::process::lock;
@@ -22,7 +22,7 @@ pub(super) struct Team {
     /// That of its latest construct. Only the leader uses it.
     pub size: AtomicU32,
     /// By thread number. A place is locked only by a thread that takes it over, or by a shrinking team.
-    members: Slots<Mutex<Option<&'static Lane>>, 128>,
+    members: Slots<Mutex<Option<&'static ThreadRecord>>, 128>,
 }
 
 /// One construct as one leader opens it. It is written only when something in it changes.
@@ -34,30 +34,37 @@ pub struct Fork {
     pub(super) kind: Kind,
     /// Whether this is the outermost team, whose numbers are the threads' numbers.
     pub(super) gives_numbers: bool,
-    /// For a source that must pass more to its workers than the ticket.
+    /// For a source that must pass more to its workers than the token.
     pub payload: [AtomicUsize; 4],
     /// The address of more, which the source allocates.
     pub attachment: OnceLock<usize>,
+}
+
+/// What a leader needs to open one of its forks.
+#[derive(Clone, Copy)]
+pub(super) struct PreparedFork {
+    pub token: TeamToken,
+    pub team: &'static Team,
 }
 
 static FORKS: Registry<Fork, 2048> = Registry::new();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct Ticket(pub u64);
+pub struct TeamToken(pub u64);
 
-impl Ticket {
+impl TeamToken {
     const TIME_BITS: u32 = 44;
     const TIME_MASK: u64 = (1 << Self::TIME_BITS) - 1;
 
-    /// A ticket with no time yet. None if there is no room for another fork.
-    pub(super) fn issue(fork: Fork) -> Option<Ticket> {
-        FORKS.add(fork).map(|number| Ticket(u64::from(number) << Self::TIME_BITS))
+    /// A token with no time yet. None if there is no room for another fork.
+    pub(super) fn issue(fork: Fork) -> Option<TeamToken> {
+        FORKS.add(fork).map(|number| TeamToken(u64::from(number) << Self::TIME_BITS))
     }
 
     #[inline(always)]
-    pub(super) fn stamped(self, previous_end: u64) -> Ticket {
-        Ticket(self.0 | previous_end & Self::TIME_MASK)
+    pub(super) fn stamped(self, previous_end: u64) -> TeamToken {
+        TeamToken(self.0 | previous_end & Self::TIME_MASK)
     }
 
     #[inline(always)]
@@ -79,12 +86,12 @@ impl Team {
         Team { end, size: AtomicU32::new(1), members: Slots::new() }
     }
 
-    /// Gives `lane` the place `index`, and tells whoever had it when they left.
-    pub fn seat(&self, index: u32, lane: &'static Lane) {
-        let displaced = self.members.get(index as usize).and_then(|place| lock(place).replace(lane));
-        displaced
-            .filter(|&other| !std::ptr::eq(other, lane))
-            .inspect(|other| other.position.release(self.end.get()));
+    /// Gives `record` the place `index`, and tells whoever had it when they left.
+    pub fn assign(&self, index: u32, record: &'static ThreadRecord) {
+        let displaced = self.members.get(index as usize).and_then(|place| lock(place).replace(record));
+        if let Some(other) = displaced.filter(|&other| !std::ptr::eq(other, record)) {
+            other.position.release(self.end.get());
+        }
     }
 
     /// Tells the members from number `size` on when they left.
@@ -94,7 +101,9 @@ impl Team {
         for place in
             (size..self.size.swap(size, Relaxed)).filter_map(|index| self.members.get(index as usize))
         {
-            lock(place).take().inspect(|lane| lane.position.release(self.end.get()));
+            if let Some(record) = lock(place).take() {
+                record.position.release(self.end.get());
+            }
         }
     }
 }

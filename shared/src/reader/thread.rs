@@ -1,4 +1,4 @@
-//! Reads one lane's counters.
+//! Reads one record's counters.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -8,7 +8,7 @@ use super::catalog::CatalogReader;
 use super::{ReadError, chain};
 use crate::Phase;
 use crate::clock::Scale;
-use crate::layout::{Block, Cell, Header, Lane, UNNUMBERED};
+use crate::layout::{Block, Cell, Header, ThreadRecord, UNNUMBERED};
 use crate::memory::Memory;
 use crate::packed::Packed;
 use crate::samples::SampleTable;
@@ -17,8 +17,8 @@ use crate::snapshot::{Counters, Sample, Thread};
 /// A large segment is not in the cache, and the processor does not fetch ahead across pages by itself.
 const BLOCKS_AHEAD: usize = 2;
 
-/// What all lanes of one snapshot have in common.
-pub(super) struct Instant<'a> {
+/// What all records of one snapshot have in common.
+pub(super) struct ReadContext<'a> {
     pub memory: Memory<'a>,
     pub header: &'a Header,
     pub now: u64,
@@ -28,7 +28,7 @@ pub(super) struct Instant<'a> {
     pub catalog: &'a CatalogReader,
 }
 
-pub(super) struct LaneReading {
+pub(super) struct ThreadReading {
     pub number: Option<u32>,
     /// The thread's life, in nanoseconds from the start.
     pub lived: std::ops::Range<u64>,
@@ -36,28 +36,29 @@ pub(super) struct LaneReading {
     pub samples: Vec<Sample>,
 }
 
-/// Memory that serves all lanes in turn, and so stays in the cache.
+/// Memory that serves all records in turn, and so stays in the cache.
 #[derive(Default)]
 pub(super) struct Scratch {
     counters: Vec<(u32, Counters)>,
     words: Vec<u32>,
 }
 
-impl Instant<'_> {
+impl ReadContext<'_> {
     pub fn read(
         &self,
-        lane: &Lane,
+        record: &ThreadRecord,
         budget: &mut usize,
         scratch: &mut Scratch,
-    ) -> Result<LaneReading, ReadError> {
+    ) -> Result<ThreadReading, ReadError> {
         let offset = |address: u64| self.header.offset_of(address);
         // A thread clears its counters at its first event after a reset, which may be long in coming.
-        let is_cleared = lane.resets.load(Acquire) == self.resets;
-        let sighting =
-            lane.position.sight(|timer| self.memory.at(offset(timer)?), |team| self.memory.at(offset(team)?));
-        let running = offset(sighting.running).and_then(|offset| self.timer_at(offset));
+        let is_cleared = record.resets.load(Acquire) == self.resets;
+        let position = record
+            .position
+            .snapshot(|timer| self.memory.at(offset(timer)?), |team| self.memory.at(offset(team)?));
+        let running = offset(position.running).and_then(|offset| self.timer_at(offset));
 
-        let blocks = chain(self.memory, &lane.first_block, |block: &Block| &block.next, budget)?;
+        let blocks = chain(self.memory, &record.first_block, |block: &Block| &block.next, budget)?;
         let Scratch { counters, words } = scratch;
         counters.clear();
         if is_cleared {
@@ -65,7 +66,7 @@ impl Instant<'_> {
                 let ahead = blocks.get(index + BLOCKS_AHEAD).unwrap_or(block);
                 counters.extend(block.cells.iter().enumerate().filter_map(|(place, cell)| {
                     prefetch_index(&ahead.cells, place);
-                    self.counters(lane, cell)
+                    self.counters(record, cell)
                 }));
             }
             let rises = |counters: &[(u32, Counters)]| counters.is_sorted_by(|one, next| one.0 < next.0);
@@ -84,7 +85,7 @@ impl Instant<'_> {
                 (counters[index].1.amount, counters[index].1.whole_amount) = (None, 0);
             }
         }
-        let running_ticks = match sighting.parked {
+        let running_ticks = match position.parked {
             Some((_, ticks)) if is_cleared => Some(ticks),
             None if is_cleared => None,
             parked => Some(parked.map_or(self.now, |(end, _)| end).saturating_sub(self.reset_at)),
@@ -95,28 +96,28 @@ impl Instant<'_> {
             counters[index].1.phase_ns[phase as usize] = self.scale.ns(ticks);
         }
 
-        let ended = Some(lane.ended.load(Acquire)).filter(|&tick| tick != 0);
-        let end = ended.unwrap_or(self.now).max(lane.position.since());
+        let ended = Some(record.ended.load(Acquire)).filter(|&tick| tick != 0);
+        let end = ended.unwrap_or(self.now).max(record.position.since());
         let since_reset = |tick: u64| self.scale.ns(tick.saturating_sub(self.reset_at));
         let thread = Thread {
-            tid: lane.tid.load(Relaxed) as u32,
+            tid: record.tid.load(Relaxed) as u32,
             ended: ended.is_some(),
-            cpus: allowed_cpus(lane),
-            current: running.filter(|_| sighting.parked.is_none()),
+            cpus: allowed_cpus(record),
+            current: running.filter(|_| position.parked.is_none()),
             current_for_ns: self
                 .scale
-                .ns(self.now.saturating_sub(sighting.parked.map_or(sighting.since, |(end, _)| end))),
-            dropped: if is_cleared { lane.dropped.get() } else { 0 },
+                .ns(self.now.saturating_sub(position.parked.map_or(position.since, |(end, _)| end))),
+            dropped: if is_cleared { record.dropped.get() } else { 0 },
             counters: Packed::new(counters, words),
             ..Thread::default()
         };
-        Ok(LaneReading {
-            number: Some(lane.number.load(Relaxed))
+        Ok(ThreadReading {
+            number: Some(record.number.load(Relaxed))
                 .filter(|&number| number != UNNUMBERED)
                 .map(|number| number as u32),
-            lived: since_reset(lane.born.load(Relaxed))..since_reset(end),
+            lived: since_reset(record.born.load(Relaxed))..since_reset(end),
             thread,
-            samples: if is_cleared { self.samples(lane, budget)? } else { Vec::new() },
+            samples: if is_cleared { self.samples(record, budget)? } else { Vec::new() },
         })
     }
 
@@ -127,9 +128,9 @@ impl Instant<'_> {
 
     /// None for an unused cell, and for one whose node is newer than the catalog.
     #[inline]
-    fn counters(&self, lane: &Lane, cell: &Cell) -> Option<(u32, Counters)> {
+    fn counters(&self, record: &ThreadRecord, cell: &Cell) -> Option<(u32, Counters)> {
         let node = self.catalog.node(cell.node()?)?;
-        let ns = |phase: usize| match cell.timers[phase].read(&lane.position, self.now) {
+        let ns = |phase: usize| match cell.timers[phase].read(&record.position, self.now) {
             0 => 0,
             ticks => self.scale.ns(ticks),
         };
@@ -145,8 +146,8 @@ impl Instant<'_> {
         ))
     }
 
-    fn samples(&self, lane: &Lane, budget: &mut usize) -> Result<Vec<Sample>, ReadError> {
-        let tables = chain(self.memory, &lane.first_samples, |table: &SampleTable| &table.next, budget)?;
+    fn samples(&self, record: &ThreadRecord, budget: &mut usize) -> Result<Vec<Sample>, ReadError> {
+        let tables = chain(self.memory, &record.first_samples, |table: &SampleTable| &table.next, budget)?;
         let samples = tables.iter().flat_map(|table| table.spots()).filter_map(|(spot, count)| {
             Some(Sample {
                 node: self.catalog.node(spot.node.into())?,
@@ -158,10 +159,10 @@ impl Instant<'_> {
     }
 }
 
-fn allowed_cpus(lane: &Lane) -> Vec<u32> {
+fn allowed_cpus(record: &ThreadRecord) -> Vec<u32> {
     let words = (0u32..)
         .step_by(64)
-        .zip(lane.cpus.iter().map(|word| word.load(Relaxed)))
+        .zip(record.cpus.iter().map(|word| word.load(Relaxed)))
         .filter(|&(_, word)| word != 0);
     words
         .flat_map(|(first, word)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit))
