@@ -1,5 +1,6 @@
 //! The library that omptop preloads into a program: thin event sources that feed one recorder.
 
+mod atomic_map;
 mod cache;
 mod cold;
 mod entry_points;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub const CHUNK: usize = 128;
+const CHUNK: usize = 128;
 
 pub struct Slots<T, const CHUNKS: usize>([OnceLock<Box<[T]>>; CHUNKS]);
 

@@ -146,6 +146,7 @@ impl Cell {
 }
 
 /// A counter with one writer, which therefore needs no locked instruction.
+#[derive(Default)]
 #[repr(transparent)]
 pub struct Count(AtomicU64);
 

@@ -1,5 +1,6 @@
 //! The segment that joins omptop's agent to its viewer: layout, writer, reader and launch handshake.
 
+pub mod atomic_table;
 pub mod batch;
 pub mod clock;
 pub mod control;

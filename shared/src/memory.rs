@@ -1,9 +1,12 @@
 //! A segment's bytes as records. This is the only place that casts them.
 #![allow(unsafe_code)]
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::AtomicU64;
 
 use memmap2::MmapRaw;
+use rustix::process::{Resource, getrlimit};
 use shared_memory::Shmem;
 
 use crate::Phase;
@@ -89,7 +92,18 @@ impl<'a> Memory<'a> {
 
 /// Closes the descriptor that `shared_memory` keeps and gives no access to, so that the program's table
 /// of descriptors is as it would have been.
-pub(crate) fn close_descriptor(descriptor: i32) {
-    // SAFETY: its only owner is a leaked `Shmem`, which never uses or closes it.
-    unsafe { libc::close(descriptor) };
+pub(crate) fn close_descriptor_of(segment: &Metadata) {
+    // SAFETY: zeros are a value of the structure, and asking about a descriptor that is not open only fails.
+    let is_segment = |&descriptor: &i32| unsafe {
+        let mut file: libc::stat64 = std::mem::zeroed();
+        libc::fstat64(descriptor, &raw mut file) == 0
+            && (file.st_dev, file.st_ino) == (segment.dev(), segment.ino())
+    };
+    // It got the lowest free number, so the search passes only descriptors that are open.
+    let limit =
+        getrlimit(Resource::Nofile).current.map_or(i32::MAX, |limit| limit.try_into().unwrap_or(i32::MAX));
+    if let Some(descriptor) = (0..limit).find(is_segment) {
+        // SAFETY: its only owner is a leaked `Shmem`, which never uses or closes it.
+        unsafe { libc::close(descriptor) };
+    }
 }

@@ -1,6 +1,6 @@
 //! The agent takes little of the program's memory and stack, and Valgrind finds nothing in it.
 
-use crate::support::{Compiler, Lab, output_of, text};
+use crate::support::{Compiler, Lab, Running, output_of, text};
 
 fn numbers(output: &str) -> Vec<u64> {
     output.lines().map(|line| line.parse().unwrap()).collect()
@@ -22,6 +22,16 @@ fn locking_all_memory_locks_little_of_the_agents() {
     );
     let report = lab.report("profile", &program);
     assert_eq!((report.all("region").len(), report.warnings().as_str()), (2001, "[]"));
+}
+
+#[test]
+fn the_agent_never_calls_the_programs_malloc() {
+    let lab = Lab::new();
+    let program = lab.build_with("host/locked_malloc.c", Compiler::Gnu, &["-fno-openmp", "-fno-builtin"]);
+    let report = lab.profile_with(&program, &["--sample"], |run| run.arg(&program));
+    assert_eq!((report.stdout.as_str(), report.named("region", "malloc").visits()), ("ok\n", 1));
+    let mut alone = Running::start(&mut lab.preloaded(&program));
+    assert_eq!((alone.read_line().as_str(), alone.wait().code()), ("ok", Some(0)));
 }
 
 #[test]

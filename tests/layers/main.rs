@@ -23,7 +23,7 @@ const TABLES: &[Layers] = &[
         parent: &[],
         layers: &[
             &["cold", "slots", "sys"],
-            &["cache", "modules", "settings"],
+            &["atomic_map", "cache", "modules", "settings"],
             &["interpose", "unwind"],
             &["process"],
             &["sampler"],

@@ -126,7 +126,9 @@ pub fn decline(reason: &str) {
 }
 
 pub fn announce() {
-    get().inspect(|process| process.writer.control().announce());
+    if let Some(process) = get() {
+        process.writer.control().announce();
+    }
 }
 
 /// Like `get`, but none in a child of `vfork` or a raw `clone`, which runs no fork handler.

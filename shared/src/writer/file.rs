@@ -12,7 +12,7 @@ use shared_memory::{ShmemConf, ShmemError};
 
 use crate::discovery::{self, FOLDER};
 use crate::layout::{MAX_BYTES, mapping_bytes};
-use crate::memory::{Memory, close_descriptor};
+use crate::memory::{Memory, close_descriptor_of};
 
 /// Space is reserved in steps of this size.
 pub(super) const STEP_BYTES: usize = mapping_bytes(0);
@@ -30,7 +30,8 @@ pub(super) fn create(name: &str) -> io::Result<(Memory<'static>, PathBuf)> {
     let memory =
         Memory::leak(ShmemConf::new().os_id(format!("/{name}")).size(STEP_BYTES).create().map_err(to_io)?);
     let path = Path::new(FOLDER).join(name);
-    match close_descriptors_of(&path)
+    match fs::metadata(&path)
+        .map(|file| close_descriptor_of(&file))
         .and_then(|()| lock_for_life(&path))
         .and_then(|()| reserve(&path, STEP_BYTES))
     {
@@ -46,23 +47,6 @@ fn to_io(error: ShmemError) -> io::Error {
         }
         other => io::Error::other(other.to_string()),
     }
-}
-
-fn close_descriptors_of(path: &Path) -> io::Result<()> {
-    let segment = fs::metadata(path)?;
-    let is_segment =
-        |link: &fs::DirEntry| fs::read_link(link.path()).is_ok_and(|to| to.file_name() == path.file_name());
-    let is_same_file =
-        |link: &fs::DirEntry| fs::metadata(link.path()).is_ok_and(|file| file.ino() == segment.ino());
-    let link = fs::read_dir("/proc/self/fd")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .find(|l| is_segment(l) && is_same_file(l));
-    if let Some(descriptor) = link.and_then(|link| link.file_name().to_str()?.parse().ok()) {
-        close_descriptor(descriptor);
-    }
-    Ok(())
 }
 
 /// A mapping keeps the lock although no descriptor stays open, and the kernel lets go of it when the

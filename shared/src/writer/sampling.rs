@@ -1,4 +1,4 @@
-//! Where a record's samples go.
+//! Where a thread's samples go.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -15,7 +15,7 @@ impl Writer {
     pub fn make_room_for_samples(&self, record: &ThreadRecord) {
         let mut space = self.space();
         let last = self.sample_tables(record).enumerate().last();
-        if last.is_none_or(|(index, table)| index + 1 < MAX_TABLES && table.is_half_full())
+        if last.is_none_or(|(index, table)| index + 1 < MAX_TABLES && table.is_filling_up())
             && let Some(offset) = self.take(&mut space, size_of::<SampleTable>(), ALIGNMENT)
         {
             last.map_or(&record.first_samples, |(_, table)| &table.next).store(offset, Release);
@@ -34,10 +34,10 @@ impl Writer {
             .offset_of(record.position.running())
             .and_then(|offset| self.memory().timer_at(offset));
         if let Some(((node, phase), table)) = running.zip(self.sample_tables(record).last()) {
-            let was_half_full = table.is_half_full();
+            let was_filling_up = table.is_filling_up();
             table.count(Spot { node: node as u32, program_counter: place(phase), unloads });
             // The thread then makes more room at its next event.
-            if table.is_half_full() && !was_half_full {
+            if table.is_filling_up() && !was_filling_up {
                 self.control().announce();
             }
         }

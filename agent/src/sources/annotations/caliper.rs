@@ -45,10 +45,14 @@ fn handle(call: Wrapped, role: Role) -> Outcome {
             let is_nested = |&id: &usize| {
                 ask(Extra::cali_attribute_properties, id).is_some_and(|bits| bits & NESTED != 0)
             };
-            id(attribute).filter(is_nested).inspect(|&id| RegionSource::CaliperAttribute(id).push(name(1)));
+            if let Some(id) = id(attribute).filter(is_nested) {
+                RegionSource::CaliperAttribute(id).push(name(1));
+            }
         }
         Role::EndValue(attribute) => {
-            _ = id(attribute).inspect(|&id| RegionSource::CaliperAttribute(id).pop())
+            if let Some(id) = id(attribute) {
+                RegionSource::CaliperAttribute(id).pop();
+            }
         }
     }
     call.pass_on()

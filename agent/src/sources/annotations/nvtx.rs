@@ -143,7 +143,9 @@ fn register(text: &[u8]) -> Option<usize> {
         let (texts, bytes) = &mut *registered;
         let kept = texts.get(&*text).copied().or_else(|| {
             *bytes += text.count_bytes() + size_of::<&CStr>();
-            (*bytes <= MAX_REGISTERED_BYTES).then(|| keep(text)).inspect(|&kept| _ = texts.insert(kept))
+            let kept = (*bytes <= MAX_REGISTERED_BYTES).then(|| keep(text))?;
+            texts.insert(kept);
+            Some(kept)
         });
         kept.map(|kept| kept.as_ptr() as usize)
     })?

@@ -5,7 +5,6 @@
 mod abi;
 mod bytes;
 mod nesting;
-mod requests;
 mod table;
 
 use omptop_shared::{Kind, Phase};
@@ -15,9 +14,13 @@ use self::bytes::{Arguments, Payload};
 use self::nesting::CallId;
 pub use self::table::FAMILY;
 use super::annotations::Command;
+use crate::atomic_map::AtomicMap;
 use crate::interpose::{Family, Outcome, Wrapped, functions};
 use crate::process;
 use crate::recorder::{self, Caller, Site};
+
+/// The bytes that each persistent request sends when it is started, which any thread may do.
+static REQUEST_BYTES: AtomicMap = AtomicMap::new();
 
 /// One function of the table, under either of its names.
 struct Function {
@@ -59,7 +62,7 @@ fn handle(call: Wrapped, function: &Function) -> Outcome {
             // SAFETY: the argument points to the request.
             let request = Mpi::of(call.library()).and_then(|mpi| unsafe { mpi.handle_at(&call, 0, 0) });
             if let Some(request) = request {
-                requests::forget(request);
+                REQUEST_BYTES.remove(request as u64);
             }
         }
         _ => return record(call, function),
@@ -104,13 +107,17 @@ fn after_success(call: &Wrapped, mpi: Mpi, function: &Function) -> Option<u64> {
     let arguments = Arguments { call, mpi, is_large: function.is_large };
     // SAFETY: each role below names an argument that points to so many requests.
     let request = |argument, index| unsafe { mpi.handle_at(call, argument, index) };
-    let started = |argument, index| requests::bytes(request(argument, index)?);
+    let started = |argument, index| REQUEST_BYTES.get(request(argument, index)? as u64);
     match function.role {
         Role::Sends(payload) => return arguments.bytes(payload),
         Role::Start => return started(0, 0),
         Role::StartAll => return (0..call.argument(0) as u32 as usize).map(|index| started(1, index)).sum(),
         Role::Prepares(payload) => {
-            requests::remember(request(call.last_argument(), 0)?, arguments.bytes(payload))
+            let request = request(call.last_argument(), 0)? as u64;
+            match arguments.bytes(payload) {
+                Some(bytes) => REQUEST_BYTES.insert(request, bytes),
+                None => REQUEST_BYTES.remove(request),
+            }
         }
         Role::Init => drop(note_rank(mpi)),
         Role::Plain | Role::FreeRequest | Role::Pcontrol => {}

@@ -25,8 +25,10 @@ pub fn has_ended() -> bool {
 }
 
 pub extern "C" fn thread_begin(_: u32, thread: Data) {
-    if BEGUN_IN.swap(std::process::id(), Relaxed) != std::process::id() {
-        thread.inspect(|thread| thread.store(SET_CALLBACK.load(Relaxed) as u64, Relaxed));
+    if BEGUN_IN.swap(std::process::id(), Relaxed) != std::process::id()
+        && let Some(thread) = thread
+    {
+        thread.store(SET_CALLBACK.load(Relaxed) as u64, Relaxed);
     }
 }
 

@@ -27,8 +27,10 @@ pub extern "C" fn parallel_begin(_: Data, _: usize, region: Data, _: u32, flags:
 extern "C" fn begin_any_team(region: Data, flags: u32, address: usize) {
     // A team that the runtime opens for itself, outside all others, is that of its hidden helper threads.
     if RUNTIME.holds(address) && recorder::if_attached(|recorder| recorder.is_idle()) != Some(false) {
-        if recorder::leave_out_this_thread() {
-            region.inspect(|region| region.store(HELPERS, Relaxed));
+        if recorder::leave_out_this_thread()
+            && let Some(region) = region
+        {
+            region.store(HELPERS, Relaxed);
         }
         return;
     }

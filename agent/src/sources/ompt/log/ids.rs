@@ -7,19 +7,19 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::arguments::Type;
 use super::table::Event;
+use crate::atomic_map::AtomicMap;
 use crate::interpose::Call;
-use crate::slots::{CHUNK, Slots};
 use crate::sources::ompt::abi::{self, Callback, task};
 
 /// Some begins have no end. Past this many the oldest is forgotten.
 const MAX_OPEN: usize = 4096;
-const SHARED_BITS: u32 = 17;
-const PLACES_PER_KEY: usize = 16;
+
+static SHARED: AtomicMap = AtomicMap::new();
 
 /// What one event refers to. None is unknown.
 #[derive(Clone, Copy, Default)]
@@ -28,16 +28,13 @@ pub struct Ids {
     pub scope: Option<u64>,
     pub region: Option<u64>,
     pub target: Option<u64>,
-    /// With the address of its data.
-    implicit_task: Option<(u64, usize)>,
+    implicit_task: Option<u64>,
 }
 
 impl Ids {
     pub fn task(&self, address: usize) -> Option<u64> {
         // An implicit task's data can move, so any task that is not known as explicit is the thread's own.
-        let is_implicit =
-            |&(_, first): &(u64, usize)| first == address || !SHARED.has_overflowed.load(Relaxed);
-        SHARED.get(address as u64).or(self.implicit_task.filter(is_implicit).map(|(id, _)| id))
+        SHARED.get(address as u64).or(self.implicit_task)
     }
 }
 
@@ -115,7 +112,7 @@ fn begin(call: &Call, event: &Event, outer: Option<&Open>) -> Ids {
                 Some(outer) if outer.callback == Callback::ParallelBegin => ids.region,
                 _ => SHARED.get(event.word(call, Type::Region)).or_else(|| is_first_task.then(new_id)),
             };
-            Ids { region, implicit_task: Some((id, address)), ..ids }
+            Ids { region, implicit_task: Some(id), ..ids }
         }
         _ => ids,
     }
@@ -143,41 +140,4 @@ pub fn publish_region(word: u64) {
             SHARED.insert(word, *id);
         }
     });
-}
-
-/// A key of zero is never stored.
-struct Table {
-    places: Slots<(AtomicU64, AtomicU64), { (1 << SHARED_BITS) / CHUNK }>,
-    has_overflowed: AtomicBool,
-}
-
-static SHARED: Table = Table { places: Slots::new(), has_overflowed: AtomicBool::new(false) };
-
-impl Table {
-    fn places(&self, key: u64) -> impl Iterator<Item = &(AtomicU64, AtomicU64)> {
-        let first = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SHARED_BITS);
-        (first as usize..)
-            .take(PLACES_PER_KEY)
-            .filter_map(|index| self.places.get(index % (1 << SHARED_BITS)))
-    }
-
-    fn find(&self, key: u64) -> Option<&(AtomicU64, AtomicU64)> {
-        self.places(key).find(|(holder, _)| key != 0 && holder.load(Acquire) == key)
-    }
-
-    fn get(&self, key: u64) -> Option<u64> {
-        self.find(key).map(|(_, id)| id.load(Relaxed))
-    }
-
-    fn insert(&self, key: u64, id: u64) {
-        let claim = |(holder, _): &&(AtomicU64, _)| holder.compare_exchange(0, key, Acquire, Relaxed).is_ok();
-        match self.find(key).or_else(|| self.places(key).find(claim)) {
-            Some((_, place)) => place.store(id, Relaxed),
-            None => self.has_overflowed.store(true, Relaxed),
-        }
-    }
-
-    fn remove(&self, key: u64) {
-        self.find(key).inspect(|(holder, _)| holder.store(0, Release));
-    }
 }
