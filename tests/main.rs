@@ -14,6 +14,7 @@ mod host;
 mod kills;
 mod launcher;
 mod live_reading;
+mod longest_visit;
 mod mpi;
 mod names;
 mod namesakes;

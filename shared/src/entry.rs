@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::metrics::Metric;
 use crate::snapshot::{Identity, Node};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,6 +38,19 @@ pub enum Fact {
     Cancelled,
     /// Its construct has reached a barrier that is its own. See `Node::is_open_ended`.
     Ended,
+    /// It has untied tasks, which may run in parts on several threads.
+    Untied,
+}
+
+impl Fact {
+    /// The metrics that nobody can tell of such a node.
+    pub(crate) fn unknown_metrics(self) -> &'static [Metric] {
+        match self {
+            Fact::Cancelled => &[Metric::Amount, Metric::TeamIterations],
+            Fact::Ended => &[],
+            Fact::Untied => &[Metric::LongestVisit],
+        }
+    }
 }
 
 /// A limit is a bit in the header, because a full segment has no room for a warning.

@@ -5,10 +5,12 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crate::metrics::{Measure, Metric, Metrics};
+use crate::slot::Slot;
 use crate::timers::{Position, Timer};
 
 pub(crate) const MAGIC: u64 = u64::from_le_bytes(*b"omptop\0S");
-pub(crate) const VERSION: u64 = 2;
+pub(crate) const VERSION: u64 = 3;
 /// The writer maps a growing segment again and again, each time at twice the length, and keeps the earlier mappings.
 /// One large mapping would count against `ulimit -l` and `-v` in full.
 pub(crate) const MAPPINGS: usize = 13;
@@ -89,6 +91,8 @@ pub struct ThreadRecord {
     pub(crate) next: AtomicU64,
     /// Holds the time outside all nodes.
     pub idle: Cell,
+    /// Stands in where a cell has no slot of its own. No reader looks at it.
+    pub spare_slot: Slot,
     pub(crate) number: AtomicU64,
     pub(crate) tid: AtomicU64,
     pub born: AtomicU64,
@@ -98,11 +102,21 @@ pub struct ThreadRecord {
     pub(crate) cpus: [AtomicU64; 16],
 }
 
+pub(crate) const CELLS_PER_BLOCK: usize = 31;
+/// In place of the link to a column for which the segment had no room.
+pub(crate) const NO_ROOM: u64 = u64::MAX;
+
 #[repr(C)]
 pub(crate) struct Block {
     pub next: AtomicU64,
-    pub cells: [Cell; 31],
+    /// By `Metric`: the link to its `Column`, or zero while none of these cells has used it.
+    pub columns: [AtomicU64; Metric::COUNT],
+    pub cells: [Cell; CELLS_PER_BLOCK],
 }
+
+/// One metric's slots for the cells of one block.
+#[repr(C)]
+pub(crate) struct Column(pub [Slot; CELLS_PER_BLOCK]);
 
 /// One thread's counters for one node: one cache line.
 #[repr(C, align(64))]
@@ -111,7 +125,7 @@ pub struct Cell {
     pub timers: [Timer; 4],
     pub visits: Count,
     amount: AtomicU64,
-    pub whole_amount: Count,
+    pub team_iterations: Count,
     /// One more than the node's index, and zero while the cell is unused.
     node: AtomicU64,
 }
@@ -125,8 +139,14 @@ impl Cell {
         self.amount.store(self.amount.load(Relaxed).wrapping_add(amount) | Self::AMOUNT_KNOWN, Relaxed);
     }
 
-    pub(crate) fn amount(&self) -> Option<u64> {
-        self.amount.load(Relaxed).checked_sub(Self::AMOUNT_KNOWN)
+    /// The metrics that lie in the cell itself. All others have a `Slot`.
+    #[inline(always)]
+    pub(crate) fn metrics(&self) -> Metrics {
+        Metrics::from_fn(|metric| match metric {
+            Metric::Amount => self.amount.load(Relaxed).checked_sub(Self::AMOUNT_KNOWN).into(),
+            Metric::TeamIterations => Some(self.team_iterations.get()).filter(|&count| count > 0).into(),
+            _ => Measure::ABSENT,
+        })
     }
 
     pub(crate) fn node(&self) -> Option<u64> {
@@ -140,7 +160,7 @@ impl Cell {
     pub(crate) fn clear(&self) {
         self.timers.iter().for_each(Timer::clear);
         self.visits.clear();
-        self.whole_amount.clear();
+        self.team_iterations.clear();
         self.amount.store(self.amount.load(Relaxed) & Self::AMOUNT_KNOWN, Relaxed);
     }
 }

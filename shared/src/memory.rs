@@ -10,7 +10,7 @@ use rustix::process::{Resource, getrlimit};
 use shared_memory::Shmem;
 
 use crate::Phase;
-use crate::layout::{Block, Cell, EntryHead, Header, ThreadRecord};
+use crate::layout::{Block, Cell, Column, EntryHead, Header, ThreadRecord};
 use crate::samples::SampleTable;
 use crate::timers::{TeamEnd, Timer};
 
@@ -22,7 +22,7 @@ macro_rules! records {
     // SAFETY: each of these is `repr(C)` or transparent, and made of `AtomicU64`.
     ($($record:ty),*) => { $(unsafe impl Record for $record {})* };
 }
-records!(AtomicU64, Block, Cell, EntryHead, Header, ThreadRecord, SampleTable, TeamEnd, Timer);
+records!(AtomicU64, Block, Cell, Column, EntryHead, Header, ThreadRecord, SampleTable, TeamEnd, Timer);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Memory<'a>(&'a [AtomicU64]);

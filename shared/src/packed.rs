@@ -3,16 +3,20 @@
 
 use prefetch_index::prefetch_index;
 
+use crate::metrics::{Measure, Metric, Metrics};
 use crate::snapshot::Counters;
 
-const VALUES: usize = 7;
+/// The visits, the four phases and the metrics.
+const VALUES: usize = 5 + Metric::COUNT;
+/// A value's length takes two bits.
+const LENGTHS_PER_WORD: usize = 16;
+const HEAD: usize = 1 + VALUES.div_ceil(LENGTHS_PER_WORD);
 /// A record is handled as if it had this many words, which spares a bounds check for each, so they must follow.
-const LONGEST: usize = 2 + 2 * VALUES;
+const LONGEST: usize = HEAD + 2 * VALUES;
 /// Hundreds of threads are unpacked in turns, which is more than the processor follows by itself.
 const WORDS_AHEAD: usize = 96;
-const AMOUNT_KNOWN: u32 = 1 << 31;
 
-/// Each node has its index, a word with its values' lengths, and then none, one or two words of each value.
+/// Each node has its index, its values' lengths, and then none, one or two words of each value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Packed(Box<[u32]>);
 
@@ -25,20 +29,23 @@ impl Packed {
     pub(crate) fn new(counters: &[(u32, Counters)], scratch: &mut Vec<u32>) -> Packed {
         scratch.resize(scratch.len().max((counters.len() + 1) * LONGEST), 0);
         let mut end = 0;
-        for &(node, Counters { visits, phase_ns: [work, wait, fork, join], amount, whole_amount }) in counters
-        {
+        for &(node, Counters { visits, phase_ns, metrics }) in counters {
             let record = &mut scratch[end..end + LONGEST];
-            let (mut at, mut lengths) = (2, if amount.is_some() { AMOUNT_KNOWN } else { 0 });
-            let values = [visits, work, wait, fork, join, amount.unwrap_or(0), whole_amount];
-            for (index, value) in values.into_iter().enumerate() {
+            let (mut at, mut head, mut index) = (HEAD, [0; HEAD], 0);
+            head[0] = node;
+            let mut put = |value: u64| {
                 if value > 0 {
                     let length = 1 + u32::from(value >> 32 > 0);
                     record[at..at + 2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
-                    lengths |= length << (2 * index);
+                    head[1 + index / LENGTHS_PER_WORD] |= length << (2 * (index % LENGTHS_PER_WORD));
                     at += length as usize;
                 }
-            }
-            (record[0], record[1]) = (node, lengths);
+                index += 1;
+            };
+            put(visits);
+            phase_ns.into_iter().for_each(&mut put);
+            metrics.0.into_iter().for_each(|measure| put(measure.0));
+            record[..HEAD].copy_from_slice(&head);
             end += at;
         }
         scratch[end..end + LONGEST].fill(0);
@@ -65,20 +72,21 @@ impl Unpacker<'_> {
     pub fn next_up_to(&mut self, last: u32) -> Option<(u32, Counters)> {
         let record = self.0.first_chunk::<LONGEST>().filter(|record| record[0] <= last)?;
         prefetch_index(self.0, WORDS_AHEAD);
-        let (mut at, mut lengths) = (2, record[1] as usize);
+        let (mut at, mut index) = (HEAD, 0);
         let mut next = || {
-            let (value, length) = match lengths & 3 {
+            let lengths = record[1 + index / LENGTHS_PER_WORD];
+            let (value, length) = match lengths >> (2 * (index % LENGTHS_PER_WORD)) & 3 {
                 0 => (0, 0),
                 1 => (record[at].into(), 1),
                 _ => (u64::from(record[at]) | u64::from(record[at + 1]) << 32, 2),
             };
-            (at, lengths) = (at + length, lengths >> 2);
+            (at, index) = (at + length, index + 1);
             value
         };
         let (visits, phase_ns) = (next(), [next(), next(), next(), next()]);
-        let (amount, whole_amount) = ((record[1] & AMOUNT_KNOWN != 0).then_some(next()), next());
+        let metrics = Metrics::from_fn(|_| Measure(next()));
         self.0 = &self.0[at..];
-        Some((record[0], Counters { visits, phase_ns, amount, whole_amount }))
+        Some((record[0], Counters { visits, phase_ns, metrics }))
     }
 }
 
@@ -103,9 +111,9 @@ mod tests {
         #[test]
         fn every_value_comes_back(cells in prop::collection::vec(any::<[(u64, u8); VALUES]>(), 0..9)) {
             let counters = Vec::from_iter((0..).zip(cells).map(|(node, values)| {
-                let [visits, amount, whole_amount, phase_ns @ ..] =
+                let [visits, work, wait, fork, join, metrics @ ..] =
                     values.map(|(value, shift)| value.unbounded_shr(u32::from(shift) % 96));
-                (node, Counters { visits, phase_ns, amount: (visits % 2 == 0).then_some(amount), whole_amount })
+                (node, Counters { visits, phase_ns: [work, wait, fork, join], metrics: Metrics(metrics.map(Measure)) })
             }));
             prop_assert_eq!(Vec::from_iter(&Packed::new(&counters, &mut vec![7; 40])), counters);
         }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::handshake::Launcher;
+use crate::metrics::Metrics;
 use crate::packed::Packed;
 use crate::{Kind, Phase};
 
@@ -168,16 +169,12 @@ pub struct Thread {
 }
 
 /// What one thread did in one node, without the node's children.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
     pub visits: u64,
     /// Indexed by `Phase`.
     pub phase_ns: [u64; 4],
-    /// Iterations of a `Loop` or `Distribute`; bytes of an `Mpi`, `Transfer` or `Allocation`.
-    /// None where the runtime does not tell.
-    pub amount: Option<u64>,
-    /// The whole construct's iterations, which only one thread of its team counts.
-    pub whole_amount: u64,
+    pub metrics: Metrics,
 }
 
 impl Counters {
@@ -193,25 +190,25 @@ impl Counters {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.phase_ns.iter().fold(self.visits, |any, ns| any | ns) == 0
+        self.phase_ns.iter().fold(self.visits, |any, ns| any | ns) == 0 && self.metrics.is_empty()
     }
 
     #[inline]
     pub fn add(&mut self, other: &Counters) {
         self.combine(other, u64::saturating_add);
+        self.metrics.merge(&other.metrics);
     }
 
     #[inline]
     pub fn subtract(&mut self, earlier: &Counters) {
         self.combine(earlier, u64::saturating_sub);
+        self.metrics.subtract(&earlier.metrics);
     }
 
     #[inline]
     fn combine(&mut self, other: &Counters, operation: impl Fn(u64, u64) -> u64) {
         self.visits = operation(self.visits, other.visits);
         self.phase_ns = std::array::from_fn(|phase| operation(self.phase_ns[phase], other.phase_ns[phase]));
-        self.amount = other.amount.map(|amount| operation(self.amount.unwrap_or(0), amount)).or(self.amount);
-        self.whole_amount = operation(self.whole_amount, other.whole_amount);
     }
 }
 

@@ -50,11 +50,13 @@ impl Timer {
     }
 }
 
-fn is_running(word: u64) -> bool {
+#[inline(always)]
+pub(crate) fn is_running(word: u64) -> bool {
     word.cast_signed() < 0
 }
 
-fn stopped_at(word: u64, tick: u64) -> u64 {
+#[inline(always)]
+pub(crate) fn stopped_at(word: u64, tick: u64) -> u64 {
     if is_running(word) { word.wrapping_add(tick).cast_signed().max(0).cast_unsigned() } else { word }
 }
 
@@ -113,14 +115,16 @@ impl Position {
         timer.0.store(now.wrapping_neg(), Release);
     }
 
-    /// An edge. Time never runs backwards for a thread, even if the clocks of two cores differ.
+    /// An edge. Time never runs backwards for a thread, even if the clocks of two cores differ, so it
+    /// returns the time that the edge got.
     #[inline]
-    pub fn switch(&self, from: &Timer, to: &Timer, now: u64) {
+    pub fn switch(&self, from: &Timer, to: &Timer, now: u64) -> u64 {
         let now = now.max(self.since.load(Relaxed));
         self.since.store(now, Release);
         from.shift(now);
         self.running.store(to.address(), Release);
         to.shift(now.wrapping_neg());
+        now
     }
 
     /// For an edge that was abandoned halfway: has `running` run from the last edge, and no other of `timers`.

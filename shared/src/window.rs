@@ -10,6 +10,8 @@ use crate::snapshot::{Counters, Sample, Snapshot, Thread};
 pub struct Interval<'a> {
     pub whole: &'a Snapshot,
     start: Option<&'a Snapshot>,
+    /// A window knows no maximum, not even of a cell that is newer than its start, since its row's others may not be.
+    is_window: bool,
 }
 
 /// One thread's part of an interval.
@@ -20,12 +22,17 @@ pub struct ThreadInterval<'a> {
     /// The counters that are still to be taken, now and at the start.
     later: Unpacker<'a>,
     earlier: Unpacker<'a>,
+    is_window: bool,
 }
 
 impl<'a> Interval<'a> {
     /// What has happened after `start`. If the program has reset its counters in between, all since then.
     pub fn new(whole: &'a Snapshot, start: Option<&'a Snapshot>) -> Self {
-        Interval { whole, start: start.filter(|start| start.resets == whole.resets) }
+        Interval {
+            whole,
+            is_window: start.is_some(),
+            start: start.filter(|start| start.resets == whole.resets),
+        }
     }
 
     pub fn elapsed_ns(self) -> u64 {
@@ -41,6 +48,7 @@ impl<'a> Interval<'a> {
                 dropped: whole.dropped.saturating_sub(before.map_or(0, |before| before.dropped)),
                 later: whole.counters.iter(),
                 earlier: before.map(|before| before.counters.iter()).unwrap_or_default(),
+                is_window: self.is_window,
             }
         })
     }
@@ -64,11 +72,10 @@ impl ThreadInterval<'_> {
             if counters.is_empty() {
                 continue;
             }
-            while let Some((other, then)) = earlier.next_up_to(node) {
-                if other == node {
-                    counters.subtract(&then);
-                    break;
-                }
+            if self.is_window {
+                let mut up_to_here = std::iter::from_fn(|| earlier.next_up_to(node));
+                let then = up_to_here.find(|&(other, _)| other == node);
+                counters.subtract(&then.unwrap_or_default().1);
             }
             each(node, counters);
         }

@@ -44,6 +44,24 @@ fn callsites_and_runtime_report_show_the_early_ranks_wait() {
 }
 
 #[test]
+fn callsites_show_each_ranks_longest_call() {
+    retry(|| {
+        let lab = Lab::new();
+        let report = OPEN_MPI.profile(&lab, &lab.build("mpi/longest.c", OPEN_MPI.compiler), 2);
+        let text = lab.ask(&["report", &report.target, "--format", "callsites"]);
+        let ranks = lines(&text, "Sites by rank", "MPI_Allreduce");
+        near("the early rank's time", number(ranks[0][4]), 0.5);
+        near("the early rank's Max", number(ranks[0][9]), 0.3);
+        near("the late rank's Max", number(ranks[1][9]), 0.0);
+        near(
+            "the row's",
+            report.named("mpi", "MPI_Allreduce").json["longest_visit_s"].as_f64().unwrap(),
+            0.3,
+        );
+    });
+}
+
+#[test]
 fn the_timer_table_has_process_columns() {
     retry(|| {
         let lab = Lab::new();

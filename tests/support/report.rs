@@ -44,6 +44,7 @@ pub struct Cell {
     pub wait_s: f64,
     pub iterations: Option<u64>,
     pub bytes: Option<u64>,
+    pub longest_visit_s: Option<f64>,
 }
 
 impl Cell {

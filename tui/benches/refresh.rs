@@ -10,25 +10,29 @@ use omptop::analysis::Scope;
 use omptop::feed::{Feed, Request, Window};
 use omptop::source::live::Live;
 use omptop_shared::layout::Cell;
+use omptop_shared::metrics::Metric;
+use omptop_shared::slot::Slot;
 use omptop_shared::timers::{Position, Timer};
 
 /// As in the viewer, which matters: caches go cold, and each reading is kept for the recent window.
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// Gives each cell one more visit, with some work and some wait.
-fn advance(cells: &[&Cell]) {
+fn advance(cells: &[(&Cell, &Slot)]) {
     let (position, elsewhere) = (Position::default(), Timer::default());
-    for cell in cells {
+    for (cell, longest_visit) in cells {
+        longest_visit.start(Metric::LongestVisit, position.since() + 1);
         cell.visits.add(1);
         for timer in &cell.timers[..2] {
             position.switch(&elsewhere, timer, position.since());
             position.switch(timer, &elsewhere, position.since() + fastrand::u64(1..100_000));
         }
+        longest_visit.stop(position.since());
     }
 }
 
 fn main() {
-    println!("The peak includes the segments, which hold 64 bytes for each thread and row.");
+    println!("The peak includes the segments, which hold 80 bytes for each thread and row.");
     println!("threads   rows  whole run ms  last 5 s ms  worst of the first six  peak MB");
     for (threads, rows) in [(256, 500), (256, 5000)] {
         let (job, cells) = generated::job(0..1, threads, rows);

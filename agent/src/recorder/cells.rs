@@ -1,6 +1,8 @@
 //! One thread's cells, by node.
 
 use omptop_shared::layout::{Cell, ThreadRecord};
+use omptop_shared::metrics::Metric;
+use omptop_shared::slot::Slot;
 use omptop_shared::writer::ThreadWriter;
 
 use crate::cache::Cache;
@@ -14,6 +16,7 @@ pub(super) const IDLE: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 pub(super) struct CellRef {
     pub cell: &'static Cell,
+    pub longest_visit: &'static Slot,
     pub node: u32,
     /// False if a limit left no room for the node, and these are its parent's.
     pub has_node: bool,
@@ -21,13 +24,13 @@ pub(super) struct CellRef {
 
 impl CellRef {
     pub fn idle(record: &'static ThreadRecord) -> CellRef {
-        CellRef { cell: &record.idle, node: IDLE, has_node: true }
+        CellRef { cell: &record.idle, longest_visit: &record.spare_slot, node: IDLE, has_node: true }
     }
 }
 
 pub(super) struct Cells {
     /// A node must never get a second cell, so this is written only with signals blocked and never cleared.
-    by_node: Cache<&'static Cell>,
+    by_node: Cache<(&'static Cell, &'static Slot)>,
     pub writer: ThreadWriter,
     process: &'static Process,
 }
@@ -38,13 +41,14 @@ impl Cells {
     }
 
     #[inline(always)]
-    pub fn get(&self, node: u32) -> Option<&'static Cell> {
-        self.by_node.get(node.into()).copied()
+    pub fn get(&self, node: u32) -> Option<CellRef> {
+        let &(cell, longest_visit) = self.by_node.get(node.into())?;
+        Some(CellRef { cell, longest_visit, node, has_node: true })
     }
 
     pub fn get_or_add(&mut self, node: u32) -> CellRef {
         match self.get(node) {
-            Some(cell) => CellRef { cell, node, has_node: true },
+            Some(known) => known,
             None => sys::uninterrupted(|| self.add(node)),
         }
     }
@@ -57,8 +61,9 @@ impl Cells {
         let Some(parent) = parent else { return CellRef::idle(self.writer.record) };
         match self.writer.new_cell(node) {
             Some(cell) => {
-                self.by_node.keep(node.into(), cell);
-                CellRef { cell, node, has_node: true }
+                let longest_visit = self.writer.slot(cell, Metric::LongestVisit);
+                self.by_node.keep(node.into(), (cell, longest_visit));
+                CellRef { cell, longest_visit, node, has_node: true }
             }
             None if node == ROOT => CellRef::idle(self.writer.record),
             None => CellRef { has_node: false, ..self.get_or_add(parent) },

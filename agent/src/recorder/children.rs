@@ -75,7 +75,7 @@ impl Recorder {
         rest: impl FnOnce(&mut Recorder, CellRef),
     ) {
         match self.cells.get(node) {
-            Some(cell) => rest(self, CellRef { cell, node, has_node }),
+            Some(own) => rest(self, CellRef { has_node, ..own }),
             None => cold(move || {
                 let own = self.cells.get_or_add(node);
                 rest(self, CellRef { has_node: own.has_node && has_node, ..own });

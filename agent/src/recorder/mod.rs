@@ -114,7 +114,7 @@ impl Recorder {
         std::mem::forget(std::mem::replace(&mut self.children, Children::new()));
         std::mem::forget(std::mem::replace(&mut self.paths, CallPaths::new()));
         self.teams.memberships.repair();
-        self.scopes.repair(self.cells.writer.cells());
+        self.scopes.repair(&self.cells.writer);
         self.clock.start_afresh();
     }
 }

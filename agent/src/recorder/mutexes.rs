@@ -3,7 +3,7 @@
 use omptop_shared::{Kind, Phase};
 
 use super::Recorder;
-use super::scopes::Scope;
+use super::scopes::{Scope, Visit};
 use super::site::Site;
 
 impl Recorder {
@@ -12,6 +12,7 @@ impl Recorder {
         let now = self.clock.now();
         // A thread that asks for a simple lock again does not hold it: another thread has unset it.
         if !nests && self.innermost() == (Kind::Lock, id) {
+            self.scopes.top().lose_visit();
             self.scopes.pop(now);
         }
         self.enter_at(site, Phase::Wait, id, now);
@@ -20,7 +21,11 @@ impl Recorder {
     /// Waits for an ordered loop's turn outside its `ordered` section, and so is no visit.
     pub fn await_turn(&mut self, site: Site) {
         self.with_child(site, |recorder, child| {
-            recorder.scopes.push(Scope::new(child, site.kind, Phase::Wait, 0), recorder.clock.now())
+            recorder.scopes.push(
+                Scope::new(child, site.kind, Phase::Wait, 0),
+                Visit::None,
+                recorder.clock.now(),
+            )
         });
     }
 

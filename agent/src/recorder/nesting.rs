@@ -7,7 +7,7 @@ use omptop_shared::{Kind, Phase};
 use super::Recorder;
 use super::call_paths::Destination;
 use super::cells::CellRef;
-use super::scopes::{Scope, is_boundary};
+use super::scopes::{Scope, Visit, is_boundary};
 use super::site::{Caller, Site, mix};
 use crate::cold::{cold, unlikely};
 
@@ -104,7 +104,7 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn visit(&mut self, at: CellRef, kind: Kind, phase: Phase, id: u64, now: u64) {
         self.count_visit(at);
-        self.scopes.push(Scope::new(at, kind, phase, id), now);
+        self.scopes.push(Scope::new(at, kind, phase, id), Visit::New, now);
     }
 
     #[inline(always)]
@@ -137,10 +137,11 @@ impl Recorder {
         inside.extend_from_slice(&self.scopes.all()[depth..]);
         let closed = inside[0].kind;
         let goes_on = |scope: &&Scope| is_held(closed) || (is_held(scope.kind) && !is_boundary(closed));
+        inside[1..].iter().for_each(Scope::lose_visit);
         self.scopes.close_down_to(depth - 1, now);
         for scope in inside[1..].iter().filter(goes_on) {
             let copy = self.copy_under_current_node(scope);
-            self.scopes.push(Scope::new(copy, scope.kind, scope.phase(), scope.id), now);
+            self.scopes.push(Scope::new(copy, scope.kind, scope.phase(), scope.id), Visit::None, now);
         }
         self.children.spare_scopes = inside;
     }

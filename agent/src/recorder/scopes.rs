@@ -1,7 +1,10 @@
 //! A thread's open scopes. Each change of the innermost is an edge, at which one timer stops and another starts.
 
 use omptop_shared::layout::{Cell, ThreadRecord};
+use omptop_shared::metrics::Metric;
+use omptop_shared::slot::Slot;
 use omptop_shared::timers::Timer;
+use omptop_shared::writer::ThreadWriter;
 use omptop_shared::{Kind, Phase};
 
 use super::cells::CellRef;
@@ -12,6 +15,7 @@ use super::stack::Stack;
 pub(super) struct Scope {
     pub cell: &'static Cell,
     pub timer: &'static Timer,
+    pub longest_visit: &'static Slot,
     /// Tells scopes of one kind apart: a lock's address, a name's hash, a task's address.
     pub id: u64,
     pub node: u32,
@@ -19,6 +23,18 @@ pub(super) struct Scope {
     pub loop_task: LoopTask,
     /// As in `CellRef`.
     pub has_node: bool,
+    /// Whether `longest_visit` runs for this scope. In a recursion it does for the outermost, which is the longest.
+    pub is_timed: bool,
+}
+
+/// What a new scope is to its node.
+#[derive(Clone, Copy)]
+pub(super) enum Visit {
+    New,
+    /// The rest of the node's latest visit, as a loop's closing barrier is.
+    Continued,
+    /// Time in the node that is part of no visit to it.
+    None,
 }
 
 /// A runtime splits a large taskloop by tasks of its own, which are no visits. Only by making more of the
@@ -33,13 +49,29 @@ pub(super) enum LoopTask {
 impl Scope {
     #[inline(always)]
     pub fn new(at: CellRef, kind: Kind, phase: Phase, id: u64) -> Scope {
-        let CellRef { cell, node, has_node } = at;
-        Scope { cell, timer: &cell.timers[phase as usize], id, node, kind, loop_task: LoopTask::No, has_node }
+        let CellRef { cell, longest_visit, node, has_node } = at;
+        let timer = &cell.timers[phase as usize];
+        Scope {
+            cell,
+            timer,
+            longest_visit,
+            id,
+            node,
+            kind,
+            loop_task: LoopTask::No,
+            has_node,
+            is_timed: false,
+        }
     }
 
     #[inline(always)]
     pub fn cell_ref(&self) -> CellRef {
-        CellRef { cell: self.cell, node: self.node, has_node: self.has_node }
+        CellRef {
+            cell: self.cell,
+            longest_visit: self.longest_visit,
+            node: self.node,
+            has_node: self.has_node,
+        }
     }
 
     #[inline(always)]
@@ -49,6 +81,20 @@ impl Scope {
 
     pub fn phase(&self) -> Phase {
         Phase::ALL.into_iter().find(|&phase| self.is_in(phase)).unwrap_or(Phase::Work)
+    }
+
+    /// For a scope that turns out to be no visit.
+    pub fn discard_visit(&mut self) {
+        if std::mem::take(&mut self.is_timed) {
+            self.longest_visit.discard();
+        }
+    }
+
+    /// For a scope that closes before its visit has ended.
+    pub fn lose_visit(&self) {
+        if self.has_node {
+            self.longest_visit.set_unknown();
+        }
     }
 }
 
@@ -109,15 +155,24 @@ impl Scopes {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, scope: Scope, now: u64) {
-        self.record.position.switch(self.top().timer, scope.timer, now);
-        self.open.push(scope);
+    pub fn push(&mut self, scope: Scope, visit: Visit, now: u64) {
+        let now = self.record.position.switch(self.top().timer, scope.timer, now);
+        let is_timed = scope.has_node
+            && match visit {
+                Visit::New => scope.longest_visit.start(Metric::LongestVisit, now),
+                Visit::Continued => scope.longest_visit.resume(now),
+                Visit::None => false,
+            };
+        self.open.push(Scope { is_timed, ..scope });
     }
 
     #[inline(always)]
     pub fn pop(&mut self, now: u64) {
-        if let Some(&Scope { timer, .. }) = self.open.pop() {
-            self.record.position.switch(timer, self.top().timer, now);
+        if let Some(&Scope { timer, longest_visit, is_timed, .. }) = self.open.pop() {
+            let now = self.record.position.switch(timer, self.top().timer, now);
+            if is_timed {
+                longest_visit.stop(now);
+            }
         }
     }
 
@@ -157,9 +212,15 @@ impl Scopes {
         }
     }
 
-    /// For an edge that was abandoned halfway. `cells` are all of the thread's.
-    pub fn repair<'a>(&mut self, cells: impl Iterator<Item = &'a Cell>) {
+    /// For an edge that was abandoned halfway.
+    pub fn repair(&mut self, writer: &ThreadWriter) {
         self.open.repair();
-        self.record.position.repair(cells.flat_map(|cell| &cell.timers), self.top().timer);
+        self.record.position.repair(writer.cells().flat_map(|cell| &cell.timers), self.top().timer);
+        for slot in writer.slots(Metric::LongestVisit).filter(|slot| slot.is_running()) {
+            slot.stop(self.since());
+        }
+        for scope in self.all().iter().filter(|scope| scope.is_timed) {
+            scope.longest_visit.resume(self.since());
+        }
     }
 }

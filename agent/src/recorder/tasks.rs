@@ -1,9 +1,10 @@
 //! A task is work under the place that created it, on whichever thread runs it.
 
+use omptop_shared::entry::{Fact, Limit};
 use omptop_shared::{Kind, Phase};
 
 use super::Recorder;
-use super::scopes::{LoopTask, Scope};
+use super::scopes::{LoopTask, Scope, Visit};
 use super::site::Site;
 
 impl Recorder {
@@ -24,7 +25,7 @@ impl Recorder {
             handle
         });
         if handle == 0 {
-            self.process.writer.reached(omptop_shared::entry::Limit::TaskSites);
+            self.process.writer.reached(Limit::TaskSites);
             self.count_dropped();
         }
         (handle != 0).then_some(handle)
@@ -45,8 +46,17 @@ impl Recorder {
         let splits = top.loop_task != LoopTask::No && task.is_own && top.node == task.node;
         if splits {
             top.loop_task = LoopTask::Splitting;
+            top.discard_visit();
         }
         splits || top.kind == Kind::Taskloop
+    }
+
+    /// For a new task that may run in parts, on several threads.
+    #[inline(never)]
+    pub fn note_untied(&mut self, task: TaskNode) {
+        if task.is_own {
+            self.add_fact(task.node, Fact::Untied);
+        }
     }
 
     #[cold]
@@ -64,7 +74,7 @@ impl Recorder {
     pub fn begin_possible_wait(&mut self, site: Site) {
         let now = self.clock.now().max(self.scopes.since());
         self.with_child(site, move |recorder, child| {
-            recorder.scopes.push(Scope::new(child, site.kind, Phase::Wait, now), now)
+            recorder.scopes.push(Scope::new(child, site.kind, Phase::Wait, now), Visit::New, now)
         });
     }
 
@@ -94,6 +104,7 @@ impl Recorder {
         self.with_cell_in(task.node, task.is_own, move |recorder, child| {
             recorder.scopes.push(
                 Scope { loop_task, ..Scope::new(child, Kind::Task, Phase::Work, id) },
+                Visit::New,
                 recorder.clock.now(),
             )
         });

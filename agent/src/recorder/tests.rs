@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use omptop_shared::metrics::Metric;
 use omptop_shared::snapshot::Snapshot;
 use omptop_shared::{Kind, Phase};
 use proptest::prelude::*;
@@ -90,6 +91,10 @@ fn assert_partitioned(recorder: &mut Recorder) {
             .sum::<u64>()
     };
     assert_eq!(sum(now + 1000) - sum(now), 1000);
+    let timed =
+        recorder.scopes.all().iter().filter(|scope| scope.is_timed && scope.node != super::cells::IDLE);
+    let running = recorder.cells.writer.slots(Metric::LongestVisit).filter(|slot| slot.is_running());
+    assert_eq!(running.count(), timed.count(), "visits are timed exactly while they are open");
     let start = recorder
         .process
         .writer
@@ -108,6 +113,9 @@ fn assert_sound(snapshot: &Snapshot) {
     for thread in &snapshot.threads {
         let counted: u64 = thread.counters.iter().map(|(_, counters)| counters.self_ns()).sum();
         assert!(counted <= thread.life_ns + 1000, "{counted} ns in a life of {}", thread.life_ns);
+        let longest =
+            thread.counters.iter().filter_map(|(_, counters)| counters.metrics[Metric::LongestVisit].get());
+        assert!(longest.max() <= Some(thread.life_ns + 1000));
     }
 }
 

@@ -2,11 +2,12 @@
 
 use omptop_shared::entry::Fact;
 use omptop_shared::layout::Cell;
+use omptop_shared::slot::Slot;
 use omptop_shared::{Kind, Phase};
 
 use super::Recorder;
 use super::cells::CellRef;
-use super::scopes::Scope;
+use super::scopes::{Scope, Visit};
 use super::site::Site;
 use crate::cold::{slow_path_if, unlikely};
 
@@ -36,6 +37,8 @@ struct Latest {
     cell: Option<&'static Cell>,
     node: u32,
     has_node: bool,
+    /// None on a thread that passed the construct by.
+    longest_visit: Option<&'static Slot>,
     /// Its kind, while the thread is still in it.
     working_in: Option<Kind>,
     progress: Progress,
@@ -43,13 +46,20 @@ struct Latest {
 
 impl Latest {
     #[inline(always)]
-    fn set_cell(&mut self, child: CellRef) {
+    fn set_cell(&mut self, child: CellRef, is_visit: bool) {
+        self.longest_visit = is_visit.then_some(child.longest_visit);
         (self.cell, self.node, self.has_node) = (Some(child.cell), child.node, child.has_node);
     }
 
+    /// The cell that the closing barrier's wait goes to, and what that wait is to it.
     #[inline(always)]
-    fn take_cell(&mut self) -> Option<CellRef> {
-        self.cell.take().map(|cell| CellRef { cell, node: self.node, has_node: self.has_node })
+    fn take_cell(&mut self, spare: &'static Slot) -> Option<(CellRef, Visit)> {
+        let (longest_visit, visit) =
+            self.longest_visit.map_or((spare, Visit::None), |slot| (slot, Visit::Continued));
+        Some((
+            CellRef { cell: self.cell.take()?, longest_visit, node: self.node, has_node: self.has_node },
+            visit,
+        ))
     }
 }
 
@@ -86,12 +96,12 @@ impl Recorder {
         self.outside_work(move |recorder| {
             let now = recorder.clock.now();
             recorder.with_child(site, move |recorder, child| {
-                recorder.worksharing.now.set_cell(child);
+                recorder.worksharing.now.set_cell(child, true);
                 recorder.worksharing.now.working_in = Some(site.kind);
                 if let Some(iterations) =
                     iterations.filter(|_| child.has_node && recorder.member().index == 0)
                 {
-                    child.cell.whole_amount.add(iterations * recorder.clock.weight);
+                    child.cell.team_iterations.add(iterations * recorder.clock.weight);
                 }
                 recorder.visit(child, site.kind, Phase::Work, 0, now);
             })
@@ -102,7 +112,7 @@ impl Recorder {
     #[inline(always)]
     pub fn skip_work(&mut self, site: Site) {
         self.outside_work(move |recorder| {
-            recorder.with_child(site, |recorder, child| recorder.worksharing.now.set_cell(child))
+            recorder.with_child(site, |recorder, child| recorder.worksharing.now.set_cell(child, false))
         })
     }
 
@@ -160,7 +170,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn add_fact(&mut self, node: u32, fact: Fact) {
+    pub(super) fn add_fact(&mut self, node: u32, fact: Fact) {
         let key = (fact as u64) << 32 | u64::from(node);
         if node != super::cells::IDLE && self.children.known_facts.get(key).is_none() {
             self.process.add_fact(node, fact);
@@ -176,9 +186,13 @@ impl Recorder {
         if self.worksharing.now.working_in.take_if(|kind| *kind == self.scopes.top().kind).is_some() {
             self.scopes.pop(now);
         }
-        self.outside_work(move |recorder| match recorder.worksharing.now.take_cell() {
-            Some(child) => recorder.scopes.push(Scope::new(child, Kind::Barrier, Phase::Wait, 0), now),
-            None => recorder.enter_at(site(), Phase::Wait, 0, now),
+        self.outside_work(move |recorder| {
+            match recorder.worksharing.now.take_cell(&recorder.scopes.record.spare_slot) {
+                Some((child, visit)) => {
+                    recorder.scopes.push(Scope::new(child, Kind::Barrier, Phase::Wait, 0), visit, now)
+                }
+                None => recorder.enter_at(site(), Phase::Wait, 0, now),
+            }
         })
     }
 

@@ -10,6 +10,7 @@ use crate::Kind;
 use crate::entry::{CatalogEntry, Fact, Limit};
 use crate::layout::{EntryHead, Header, MAX_DEPTH, MAX_NODES};
 use crate::memory::Memory;
+use crate::metrics::Metric;
 use crate::samples::Spot;
 use crate::snapshot::{Address, Catalog, Identity, Module, Node};
 
@@ -19,8 +20,8 @@ pub(super) struct CatalogReader {
     catalog: Arc<Catalog>,
     depths: Vec<usize>,
     loaded: Vec<Loaded>,
-    /// The nodes of loops that have been cancelled.
-    pub cancelled: Vec<u32>,
+    /// Nodes, each with a metric that cannot be known of it.
+    pub unknown: Vec<(u32, Metric)>,
     reported_limits: u64,
     /// The offset of the link to the next entry, and the lowest offset that this entry may have.
     link: u64,
@@ -97,8 +98,10 @@ impl CatalogReader {
             CatalogEntry::Loaded { module, addresses, bias, unloads } => {
                 self.loaded.push(Loaded { module, addresses, bias, unloads })
             }
-            CatalogEntry::Fact(node, Fact::Cancelled) => self.cancelled.push(node),
             CatalogEntry::Fact(node, Fact::Ended) => drop(catalog.ended.insert(node)),
+            CatalogEntry::Fact(node, fact) => {
+                self.unknown.extend(fact.unknown_metrics().iter().map(|&metric| (node, metric)))
+            }
             CatalogEntry::Runtime(name) => catalog.runtimes.push(name),
             CatalogEntry::Warning(text) => catalog.warnings.push(text),
         }

@@ -1,6 +1,7 @@
 //! Reads a segment, live or dead, and trusts none of it.
 
 mod catalog;
+mod columns;
 mod numbering;
 mod thread;
 

@@ -5,11 +5,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use prefetch_index::prefetch_index;
 
 use super::catalog::CatalogReader;
+use super::columns::Columns;
 use super::{ReadError, chain};
 use crate::Phase;
 use crate::clock::Scale;
 use crate::layout::{Block, Cell, Header, ThreadRecord, UNNUMBERED};
 use crate::memory::Memory;
+use crate::metrics::{Measure, Metrics};
 use crate::packed::Packed;
 use crate::samples::SampleTable;
 use crate::snapshot::{Counters, Sample, Thread};
@@ -59,30 +61,41 @@ impl ReadContext<'_> {
         let running = offset(position.running).and_then(|offset| self.timer_at(offset));
 
         let blocks = chain(self.memory, &record.first_block, |block: &Block| &block.next, budget)?;
+        let columns =
+            blocks.iter().map(|block| Columns::of(block, self.memory)).collect::<Result<Vec<_>, _>>()?;
+        // A worker's open visits ended with its team's construct.
+        let until = position.parked.map_or(self.now.max(position.since), |(end, _)| end);
         let Scratch { counters, words } = scratch;
         counters.clear();
-        if is_cleared {
-            for (index, block) in blocks.iter().enumerate() {
-                let ahead = blocks.get(index + BLOCKS_AHEAD).unwrap_or(block);
-                counters.extend(block.cells.iter().enumerate().filter_map(|(place, cell)| {
-                    prefetch_index(&ahead.cells, place);
-                    self.counters(record, cell)
+        for (index, (block, beside)) in blocks.iter().zip(&columns).enumerate() {
+            let cells = block.cells.iter().enumerate();
+            if is_cleared {
+                let ahead = (index + BLOCKS_AHEAD).min(blocks.len() - 1);
+                counters.extend(cells.filter_map(|(place, cell)| {
+                    prefetch_index(&blocks[ahead].cells, place);
+                    columns[ahead].prefetch(place);
+                    self.counters(record, cell, || beside.read(place, cell.metrics(), until, self.scale))
+                }));
+            } else {
+                let ns = self.scale.ns(until.saturating_sub(self.reset_at));
+                counters.extend(cells.filter_map(|(place, cell)| {
+                    let (node, metrics) =
+                        (self.catalog.node(cell.node()?)?, beside.read_since_reset(place, ns));
+                    let is_open = !metrics.is_empty() || running.is_some_and(|(current, _)| current == node);
+                    is_open.then_some((node, Counters { metrics, ..Counters::default() }))
                 }));
             }
-            let rises = |counters: &[(u32, Counters)]| counters.is_sorted_by(|one, next| one.0 < next.0);
-            if !rises(counters) {
-                counters.sort_unstable_by_key(|&(node, _)| node);
-                if !rises(counters) {
-                    return Err(ReadError::Damaged("a node counted twice"));
-                }
-            }
-        } else {
-            counters.extend(running.map(|(node, _)| (node, Counters::default())));
         }
-        // Nobody can tell how many of a cancelled loop's iterations ran.
-        for cancelled in &self.catalog.cancelled {
-            if let Ok(index) = counters.binary_search_by_key(cancelled, |&(node, _)| node) {
-                (counters[index].1.amount, counters[index].1.whole_amount) = (None, 0);
+        let rises = |counters: &[(u32, Counters)]| counters.is_sorted_by(|one, next| one.0 < next.0);
+        if !rises(counters) {
+            counters.sort_unstable_by_key(|&(node, _)| node);
+            if !rises(counters) {
+                return Err(ReadError::Damaged("a node counted twice"));
+            }
+        }
+        for (unknown, metric) in &self.catalog.unknown {
+            if let Ok(index) = counters.binary_search_by_key(unknown, |&(node, _)| node) {
+                counters[index].1.metrics[*metric] = Measure::UNKNOWN;
             }
         }
         let running_ticks = match position.parked {
@@ -128,22 +141,19 @@ impl ReadContext<'_> {
 
     /// None for an unused cell, and for one whose node is newer than the catalog.
     #[inline]
-    fn counters(&self, record: &ThreadRecord, cell: &Cell) -> Option<(u32, Counters)> {
+    fn counters(
+        &self,
+        record: &ThreadRecord,
+        cell: &Cell,
+        metrics: impl FnOnce() -> Metrics,
+    ) -> Option<(u32, Counters)> {
         let node = self.catalog.node(cell.node()?)?;
         let ns = |phase: usize| match cell.timers[phase].read(&record.position, self.now) {
             0 => 0,
             ticks => self.scale.ns(ticks),
         };
         let phase_ns = [ns(0), ns(1), ns(2), ns(3)];
-        Some((
-            node,
-            Counters {
-                visits: cell.visits.get(),
-                phase_ns,
-                amount: cell.amount(),
-                whole_amount: cell.whole_amount.get(),
-            },
-        ))
+        Some((node, Counters { visits: cell.visits.get(), phase_ns, metrics: metrics() }))
     }
 
     fn samples(&self, record: &ThreadRecord, budget: &mut usize) -> Result<Vec<Sample>, ReadError> {

@@ -5,8 +5,10 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use rustix::thread::{gettid, sched_getaffinity};
 
 use super::Writer;
-use crate::layout::{Block, Cell, ThreadRecord, UNNUMBERED};
+use crate::layout::{Block, Cell, Column, NO_ROOM, ThreadRecord, UNNUMBERED};
+use crate::metrics::Metric;
 use crate::samples::SampleTable;
+use crate::slot::Slot;
 use crate::timers::Timer;
 
 pub struct ThreadWriter {
@@ -56,6 +58,30 @@ impl ThreadWriter {
         Some(cell)
     }
 
+    /// Where `cell` keeps a metric. It may allocate, so keep the result. Without room the metric reads as unknown.
+    pub fn slot(&self, cell: &Cell, metric: Metric) -> &'static Slot {
+        let place_in = |block: &&'static Block| {
+            block.cells.iter().position(|own| std::ptr::eq(own, cell)).map(|place| (*block, place))
+        };
+        let slot = self.blocks.iter().rev().find_map(place_in).and_then(|(block, place)| {
+            let link = &block.columns[metric as usize];
+            if link.load(Relaxed) == 0 {
+                link.store(self.writer.allocate::<Column>().map_or(NO_ROOM, |(_, offset)| offset), Release);
+            }
+            Some(&self.column(block, metric)?.0[place])
+        });
+        slot.unwrap_or(&self.record.spare_slot)
+    }
+
+    /// All of the record's slots of one metric.
+    pub fn slots(&self, metric: Metric) -> impl Iterator<Item = &Slot> {
+        self.blocks.iter().filter_map(move |block| self.column(block, metric)).flat_map(|column| &column.0)
+    }
+
+    fn column(&self, block: &Block, metric: Metric) -> Option<&'static Column> {
+        self.writer.memory().at(Some(block.columns[metric as usize].load(Relaxed)).filter(|&link| link != 0)?)
+    }
+
     /// All of the record's cells, used or not, and that of its idle time.
     pub fn cells(&self) -> impl Iterator<Item = &Cell> {
         self.blocks.iter().flat_map(|block| &block.cells).chain([&self.record.idle])
@@ -70,7 +96,9 @@ impl ThreadWriter {
         self.cells().for_each(Cell::clear);
         self.writer.sample_tables(self.record).for_each(SampleTable::clear);
         self.record.dropped.clear();
-        self.record.position.start(running, reset_at.max(self.record.position.since()));
+        let start = reset_at.max(self.record.position.since());
+        Metric::ALL.into_iter().flat_map(|metric| self.slots(metric)).for_each(|slot| slot.clear(start));
+        self.record.position.start(running, start);
         self.record.resets.store(resets, Release);
     }
 }

@@ -6,13 +6,19 @@ use omptop::source::job::Job;
 use omptop_shared::clock::{Clock, Reading};
 use omptop_shared::entry::CatalogEntry;
 use omptop_shared::layout::Cell;
+use omptop_shared::metrics::Metric;
+use omptop_shared::slot::Slot;
 use omptop_shared::snapshot::{Identity, Node};
 use omptop_shared::writer::Writer;
 use omptop_shared::{Kind, job};
 
-/// A running job of these ranks, and its cells.
+/// A running job of these ranks, and its cells with their longest visits.
 /// Its segments have no name any more, so they end with this process.
-pub fn job(ranks: std::ops::Range<u32>, threads: u32, rows: u32) -> (Job, Vec<&'static Cell>) {
+pub fn job(
+    ranks: std::ops::Range<u32>,
+    threads: u32,
+    rows: u32,
+) -> (Job, Vec<(&'static Cell, &'static Slot)>) {
     let mut cells = Vec::new();
     let writers: Vec<_> = ranks.map(|rank| segment(rank, threads, rows, &mut cells)).collect();
     let mut job = Job::named(job::process_id(std::process::id()));
@@ -34,7 +40,12 @@ pub fn peak_megabytes() -> u64 {
     line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1000
 }
 
-fn segment(rank: u32, threads: u32, rows: u32, cells: &mut Vec<&'static Cell>) -> &'static Writer {
+fn segment(
+    rank: u32,
+    threads: u32,
+    rows: u32,
+    cells: &mut Vec<(&'static Cell, &'static Slot)>,
+) -> &'static Writer {
     let identity = Identity {
         rank: Some(rank),
         job: job::process_id(std::process::id()),
@@ -53,7 +64,9 @@ fn segment(rank: u32, threads: u32, rows: u32, cells: &mut Vec<&'static Cell>) -
         let mut running = idle;
         for index in 1..rows {
             let cell = record.new_cell(index).expect("/dev/shm is too small");
-            cells.push(cell);
+            let longest_visit = record.slot(cell, Metric::LongestVisit);
+            longest_visit.record(Metric::LongestVisit, random.u64(1..10_000_000));
+            cells.push((cell, longest_visit));
             cell.visits.add(random.u64(1..100_000));
             for timer in cell.timers[..2].iter().chain([idle]) {
                 record.record.position.switch(running, timer, now);

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use omptop_shared::spread::mean;
 
-use super::lives::{Lives, OwnSums};
+use super::lives::Lives;
 use super::row::hottest;
-use super::sums::{Sums, Times, absent_ns, add_by_thread, add_values};
+use super::sums::{Sums, Times, absent_ns, add_by_thread};
 use super::team::Span;
 use super::{
     Activity, ProcessSummary, RowSummary, Scope, Summary, ThreadId, ThreadValues, by_process, flat, outline,
@@ -130,14 +130,22 @@ impl Pass<'_> {
             self_ns: cell.counters.self_ns(),
             wait_ns: cell.counters.ns(Phase::Wait),
             self_wait_ns: cell.counters.ns(Phase::Wait),
-            amount: cell.counters.amount,
+            metrics: cell.counters.metrics,
         });
         let mut values: Vec<_> = own.collect();
         let below =
             std::mem::take(&mut self.below[index]).into_iter().map(|Times { who, total_ns, wait_ns }| {
                 ThreadValues { who, total_ns, wait_ns, ..ThreadValues::default() }
             });
-        add_values(&mut values, below);
+        add_by_thread(
+            &mut values,
+            below,
+            |values| values.who,
+            |values, below| {
+                values.total_ns = values.total_ns.saturating_add(below.total_ns);
+                values.wait_ns = values.wait_ns.saturating_add(below.wait_ns);
+            },
+        );
         let row = &mut self.rows[index];
         if row.team.is_none() {
             row.members.add(values.iter().filter(|value| value.total_ns > 0).map(|value| value.who));
@@ -173,8 +181,7 @@ impl Pass<'_> {
         while let Some(first) = rest.first() {
             let process = self.who(first).process;
             let cells = &rest[..rest.partition_point(|cell| cell.process == first.process)];
-            let OwnSums { phase_ns, whole_amount } =
-                self.lives[process as usize].add(cells, activities, is_host_code, next_row);
+            let phase_ns = self.lives[process as usize].add(cells, activities, is_host_code, next_row);
             (rest, next_row) = (&rest[cells.len()..], next_row.get(cells.len()..).unwrap_or_default());
             let summary = &mut self.processes[process as usize];
             // Outside a team, the others that have time in the subtree do not share the row's own time.
@@ -185,7 +192,6 @@ impl Pass<'_> {
             let mean_ns = phase_ns.map(|sum| mean(sum, threads));
             let row = &mut self.rows[index];
             row.sums.phase_ns.iter_mut().zip(mean_ns).for_each(|(sum, ns)| *sum += u128::from(ns));
-            row.sums.whole_amount = row.sums.whole_amount.saturating_add(whole_amount);
             let wait_ns = mean_ns[Phase::Wait as usize];
             if wait == Activity::Mpi && row.team.is_none() {
                 summary.lone_mpi_ns = summary.lone_mpi_ns.saturating_add(wait_ns);

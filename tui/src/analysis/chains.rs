@@ -1,6 +1,6 @@
 //! Functions that each do nothing but call the next have the same numbers, and so share a line.
 
-use super::{Metric, Summary};
+use super::{Summary, TimeMetric};
 use crate::profile::Kind;
 
 impl Summary {
@@ -10,7 +10,7 @@ impl Summary {
         let [only] = row.children[..] else { return None };
         let passes_on = matches!(row.place.kind, Kind::Program | Kind::Function)
             && self.rows[only].place.kind == Kind::Function
-            && row.threads(Metric::SelfTime).max_ns == 0;
+            && row.threads(TimeMetric::SelfTime).max_ns == 0;
         passes_on.then_some(only)
     }
 

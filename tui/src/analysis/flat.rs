@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::sums::add_values;
+use super::sums::add_by_thread;
 use super::{RowSummary, Scope, Summary, ThreadValues, by_process};
 use crate::profile::{Place, RowId};
 
@@ -36,8 +36,14 @@ impl Builder {
         }
         let (flat, sums) =
             self.flat.entry(id).or_insert_with(|| (RowSummary::new(id, row.place.clone(), None), Vec::new()));
-        let counted = |&value| if nested { ThreadValues { total_ns: 0, wait_ns: 0, ..value } } else { value };
-        add_values(sums, values.iter().map(counted));
+        let counted = |&value: &ThreadValues| {
+            if nested {
+                ThreadValues { total_ns: 0, wait_ns: 0, metrics: value.metrics.when_nested(), ..value }
+            } else {
+                value
+            }
+        };
+        add_by_thread(sums, values.iter().map(counted), |values| values.who, ThreadValues::add);
         let members = &row.team.map_or(row, |team| &rows[team]).members;
         for values in by_process(values) {
             flat.members.0.extend(members.of_process(values[0].who.process));
@@ -70,8 +76,6 @@ pub(super) fn link(summary: &mut Summary) {
         let gains = summary.outermost(row).map(|top| summary.rows[top].sums.gain_ns);
         row.sums.gain_ns = gains.fold(0, u128::saturating_add);
         let occurrences = row.children.iter().map(|&occurrence| &summary.rows[occurrence]);
-        row.sums.whole_amount =
-            occurrences.clone().map(|row| row.sums.whole_amount).fold(0, u64::saturating_add);
         for (phase, sum) in row.sums.phase_ns.iter_mut().enumerate() {
             *sum = occurrences.clone().map(|row| row.sums.phase_ns[phase]).fold(0, u128::saturating_add);
         }

@@ -13,14 +13,6 @@ pub(super) struct Lives {
     runs_host_code: Vec<bool>,
 }
 
-/// What the threads of one process did in a row itself.
-#[derive(Default)]
-pub(super) struct OwnSums {
-    /// By `Phase`.
-    pub phase_ns: [u128; 4],
-    pub whole_amount: u64,
-}
-
 impl Lives {
     pub fn new(process: &Process) -> Lives {
         let threads = process.threads.len();
@@ -31,15 +23,16 @@ impl Lives {
         }
     }
 
-    /// Adds a row's cells. Meanwhile `next` comes from memory, which a large profile would otherwise wait for.
+    /// Adds a row's cells, and returns their time by `Phase`. Meanwhile `next` comes from memory, which a large
+    /// profile would otherwise wait for.
     pub fn add(
         &mut self,
         cells: &[Cell],
         activities: [Activity; 4],
         is_host_code: bool,
         next: &[Cell],
-    ) -> OwnSums {
-        let mut sums = OwnSums::default();
+    ) -> [u128; 4] {
+        let mut sums = [0; 4];
         for (place, Cell { thread, counters, .. }) in cells.iter().enumerate() {
             prefetch_index(next, place);
             let Some(thread) = index_by_number(&self.numbers, *thread, |&number| number) else { continue };
@@ -47,9 +40,8 @@ impl Lives {
             for (phase, &ns) in counters.phase_ns.iter().enumerate().filter(|&(_, &ns)| ns > 0) {
                 let state_ns = &mut self.ns[activities[phase] as usize][thread];
                 *state_ns = state_ns.saturating_add(ns);
-                sums.phase_ns[phase] += u128::from(ns);
+                sums[phase] += u128::from(ns);
             }
-            sums.whole_amount = sums.whole_amount.saturating_add(counters.whole_amount);
         }
         sums
     }

@@ -1,11 +1,12 @@
 //! Joining the summaries of a job's nodes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::row::hottest;
 use super::team::Span;
 use super::{RowSummary, Summary, ThreadId, outline};
 use crate::profile::function_names::tell_namesakes_apart;
+use crate::profile::merge::{RowMatcher, in_order};
 
 impl Summary {
     /// The summary of the parts' processes together, as if it were made from one profile of them all.
@@ -14,19 +15,15 @@ impl Summary {
         let parts: Vec<_> = parts.into_iter().collect();
         let mut merged = Summary::default();
         let renumberings = merged.take_processes(&parts);
-        let mut tree = HashMap::new();
+        let mut matcher = RowMatcher::default();
         let mut flat = BTreeMap::new();
         for (part, renumbering) in parts.iter().zip(&renumberings) {
-            let mut moved_to = Vec::with_capacity(part.rows.len());
-            for row in &part.rows {
-                let parent = row.parent.map(|parent| moved_to[parent]);
-                // All roots are one, even those of different programs.
-                let index = *tree.entry(parent.map(|parent| (parent, row.id))).or_insert_with(|| {
-                    merged.rows.push(RowSummary::new(row.id, row.place.clone(), parent));
-                    merged.rows.len() - 1
-                });
+            let tree = part.rows.iter().map(|row| (row.id, row.parent));
+            let moved_to = matcher.place(&mut merged.rows, tree, |index, parent| {
+                RowSummary::new(part.rows[index].id, part.rows[index].place.clone(), parent)
+            });
+            for (row, index) in part.rows.iter().zip(moved_to) {
                 merged.rows[index].absorb(row, renumbering);
-                moved_to.push(index);
             }
             for row in &part.flat {
                 let new = || RowSummary::new(row.id, row.place.clone(), None);
@@ -52,17 +49,12 @@ impl Summary {
 
     /// Returns the new index of each process of each part.
     fn take_processes(&mut self, parts: &[&Summary]) -> Vec<Vec<u32>> {
-        let mut all = Vec::new();
-        for (part, summary) in parts.iter().enumerate() {
-            all.extend(
-                summary.processes.iter().enumerate().map(|(index, process)| (process.id(), part, index)),
-            );
-        }
-        all.sort();
         let mut renumberings: Vec<_> = parts.iter().map(|part| vec![0; part.processes.len()]).collect();
-        for (_, part, index) in all {
+        for (_, part, index, process) in
+            in_order(parts.iter().map(|part| &part.processes), |process| process.id())
+        {
             renumberings[part][index] = self.processes.len() as u32;
-            self.processes.push(parts[part].processes[index].clone());
+            self.processes.push(process.clone());
         }
         renumberings
     }

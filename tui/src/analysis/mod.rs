@@ -34,7 +34,7 @@ pub use self::diff::{Diff, DiffRow};
 pub use self::efficiency::Efficiency;
 pub use self::findings::Finding;
 pub use self::process::{ProcessSummary, ThreadSummary};
-pub use self::row::{Amount, Metric, RowSummary, ThreadValues, by_process};
+pub use self::row::{Amount, RowSummary, ThreadValues, TimeMetric, by_process};
 use crate::profile::{Kind, Profile, RowId, Spot};
 pub use crate::profile::{ProcessId, ThreadId};
 use crate::text;
@@ -51,7 +51,7 @@ pub struct Scope {
 }
 
 /// From another process, take one only through `Summary::from_bytes`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     /// Those in scope, in the order of their ids.
     pub processes: Vec<ProcessSummary>,
@@ -62,7 +62,6 @@ pub struct Summary {
     pub flat: Vec<RowSummary>,
     pub dropped: u64,
     pub warnings: Vec<String>,
-    #[serde(skip)]
     index: HashMap<RowId, usize>,
 }
 

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use omptop_shared::spread::{Spread, mean};
 use serde::{Deserialize, Serialize};
 
-use super::sums::{Sums, add_known};
+use super::sums::Sums;
 use super::team::Members;
 use super::{Activity, ThreadId};
-use crate::profile::{Kind, Phase, Place, RowId, Spot};
+use crate::profile::{Kind, Metric, Metrics, Phase, Place, RowId, Spot};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-pub enum Metric {
+pub enum TimeMetric {
     /// Total less wait
     #[default]
     Busy,
@@ -24,8 +24,9 @@ pub enum Metric {
     Wait,
 }
 
-impl Metric {
-    pub const ALL: [Metric; 4] = [Metric::Busy, Metric::SelfTime, Metric::Total, Metric::Wait];
+impl TimeMetric {
+    pub const ALL: [TimeMetric; 4] =
+        [TimeMetric::Busy, TimeMetric::SelfTime, TimeMetric::Total, TimeMetric::Wait];
 
     pub const fn name(self) -> &'static str {
         ["busy", "self", "total", "wait"][self as usize]
@@ -42,8 +43,9 @@ pub struct ThreadValues {
     pub wait_ns: u64,
     /// The part of `self_ns` that is wait.
     pub self_wait_ns: u64,
-    /// Iterations or bytes, as `Amount::of` tells.
-    pub amount: Option<u64>,
+    /// Of the row itself. `wire` sends them apart, by name.
+    #[serde(skip)]
+    pub metrics: Metrics,
 }
 
 impl ThreadValues {
@@ -54,7 +56,12 @@ impl ThreadValues {
         self.self_ns = self.self_ns.saturating_add(other.self_ns);
         self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
         self.self_wait_ns = self.self_wait_ns.saturating_add(other.self_wait_ns);
-        self.amount = add_known(self.amount, other.amount);
+        self.metrics.merge(&other.metrics);
+    }
+
+    /// Iterations or bytes, as `Amount::of` tells.
+    pub fn amount(&self) -> Option<u64> {
+        self.metrics[Metric::Amount].get()
     }
 
     pub fn self_work_ns(&self) -> u64 {
@@ -63,16 +70,16 @@ impl ThreadValues {
 
     /// The iterations or bytes, if a row of this kind counts them and the runtime tells.
     pub fn count_of(&self, wanted: Amount, kind: Kind) -> Option<u64> {
-        self.amount.filter(|_| Amount::of(kind) == wanted)
+        self.amount().filter(|_| Amount::of(kind) == wanted)
     }
 
     #[inline]
-    pub fn ns(&self, metric: Metric) -> u64 {
+    pub fn ns(&self, metric: TimeMetric) -> u64 {
         match metric {
-            Metric::Busy => self.total_ns.saturating_sub(self.wait_ns),
-            Metric::SelfTime => self.self_ns,
-            Metric::Total => self.total_ns,
-            Metric::Wait => self.wait_ns,
+            TimeMetric::Busy => self.total_ns.saturating_sub(self.wait_ns),
+            TimeMetric::SelfTime => self.self_ns,
+            TimeMetric::Total => self.total_ns,
+            TimeMetric::Wait => self.wait_ns,
         }
     }
 }
@@ -186,12 +193,12 @@ impl RowSummary {
     }
 
     /// Across the threads of the enclosing team, in all ranks.
-    pub fn threads(&self, metric: Metric) -> Spread<ThreadId> {
+    pub fn threads(&self, metric: TimeMetric) -> Spread<ThreadId> {
         self.sums.threads[metric as usize].spread(self.thread_count)
     }
 
     /// Across ranks, each being the mean of its threads. The slowest is an index into `Summary::processes`.
-    pub fn ranks(&self, metric: Metric) -> Spread<u32> {
+    pub fn ranks(&self, metric: TimeMetric) -> Spread<u32> {
         self.sums.ranks[metric as usize].spread(self.process_count)
     }
 
@@ -220,14 +227,19 @@ impl RowSummary {
         !matches!(self.place.kind, Kind::Program | Kind::Function)
     }
 
+    /// A metric of the row itself, merged over all threads and ranks.
+    pub fn metric(&self, metric: Metric) -> Option<u64> {
+        self.sums.metrics[metric].get()
+    }
+
     /// The construct's iterations over all visits and ranks, each counted once.
     pub fn iterations(&self) -> Option<u64> {
-        let whole = (self.sums.whole_amount > 0).then_some(self.sums.whole_amount);
-        whole.or(self.sums.amount).filter(|_| Amount::of(self.place.kind) == Amount::Iterations)
+        let whole = self.metric(Metric::TeamIterations).filter(|&count| count > 0);
+        whole.or(self.metric(Metric::Amount)).filter(|_| Amount::of(self.place.kind) == Amount::Iterations)
     }
 
     pub fn bytes(&self) -> Option<u64> {
-        self.sums.amount.filter(|_| Amount::of(self.place.kind) == Amount::Bytes)
+        self.metric(Metric::Amount).filter(|_| Amount::of(self.place.kind) == Amount::Bytes)
     }
 
     /// Whether nothing happened here, as in a window or in one rank it may.

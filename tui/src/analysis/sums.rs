@@ -4,13 +4,13 @@ use omptop_shared::spread::{Tally, mean};
 use serde::{Deserialize, Serialize};
 
 use super::team::Members;
-use super::{Metric, ThreadId, ThreadValues, by_process};
-use crate::profile::Kind;
+use super::{ThreadId, ThreadValues, TimeMetric, by_process};
+use crate::profile::{Kind, Metrics};
 
 /// What a row keeps of its processes. Each field merges by sum or maximum.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Sums {
-    /// By `Metric`.
+    /// By `TimeMetric`.
     pub threads: [Tally<ThreadId>; 4],
     pub ranks: [Tally<u32>; 4],
     /// Of each process's largest total.
@@ -25,8 +25,9 @@ pub(super) struct Sums {
     pub all_visits: u64,
     /// The most in any process.
     pub visits: u64,
-    pub amount: Option<u64>,
-    pub whole_amount: u64,
+    /// `wire` sends them apart, by name.
+    #[serde(skip)]
+    pub metrics: Metrics,
 }
 
 impl Sums {
@@ -44,7 +45,7 @@ impl Sums {
             for span in members.of_process(process) {
                 let rest = &values[values.partition_point(|value| value.who.thread < span.first)..];
                 let team = &rest[..rest.partition_point(|value| value.who.thread <= span.last)];
-                for metric in Metric::ALL {
+                for metric in TimeMetric::ALL {
                     threads[metric as usize].merge(&Tally::of(
                         team,
                         |value| value.ns(metric),
@@ -57,7 +58,7 @@ impl Sums {
                 self.threads[metric].merge(threads);
                 self.ranks[metric].add(process, mean(threads.sum_ns(), team_size));
             }
-            let busy = threads[Metric::Busy as usize].spread(team_size);
+            let busy = threads[TimeMetric::Busy as usize].spread(team_size);
             self.excess_ns += u128::from(busy.max_ns - busy.mean_ns);
             tell_excess(process, busy.max_ns - busy.mean_ns);
             self.add_counts(kind, values);
@@ -65,15 +66,15 @@ impl Sums {
     }
 
     fn add_counts(&mut self, kind: Kind, process: &[ThreadValues]) {
-        let (mut time_ns, mut all_visits, mut most_visits, mut amount) = (0, 0u64, 0, self.amount);
+        let (mut time_ns, mut all_visits, mut most_visits, mut metrics) = (0, 0u64, 0, self.metrics);
         for value in process {
             time_ns = value.total_ns.max(time_ns);
             all_visits = all_visits.saturating_add(value.visits);
             most_visits = value.visits.max(most_visits);
-            amount = add_known(amount, value.amount);
+            metrics.merge(&value.metrics);
         }
         self.time_ns += u128::from(time_ns);
-        self.amount = amount;
+        self.metrics = metrics;
         self.all_visits = self.all_visits.saturating_add(all_visits);
         let runs_on_one_thread = matches!(kind, Kind::Task | Kind::Single);
         self.visits = self.visits.max(if runs_on_one_thread { all_visits } else { most_visits });
@@ -90,14 +91,8 @@ impl Sums {
             std::array::from_fn(|phase| self.phase_ns[phase].saturating_add(other.phase_ns[phase]));
         self.all_visits = self.all_visits.saturating_add(other.all_visits);
         self.visits = self.visits.max(other.visits);
-        self.amount = add_known(self.amount, other.amount);
-        self.whole_amount = self.whole_amount.saturating_add(other.whole_amount);
+        self.metrics.merge(&other.metrics);
     }
-}
-
-#[inline]
-pub(super) fn add_known(first: Option<u64>, second: Option<u64>) -> Option<u64> {
-    second.map(|second| second.saturating_add(first.unwrap_or(0))).or(first)
 }
 
 /// The thread time for which a construct ran without one process's workers, who wake up late and leave early.
@@ -146,11 +141,6 @@ pub(super) fn add_by_thread<Sum>(
     if sums.len() > known {
         sums.sort_by_key(who);
     }
-}
-
-#[inline]
-pub(super) fn add_values(sums: &mut Vec<ThreadValues>, more: impl Iterator<Item = ThreadValues>) {
-    add_by_thread(sums, more, |values| values.who, ThreadValues::add);
 }
 
 impl Times {

@@ -3,16 +3,63 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{RowSummary, Summary, ThreadId, outline};
-use crate::profile::MAX_DEPTH;
+use crate::profile::check::{check_threads, check_tree};
+use crate::profile::codec::{self, Decoder, Encoder, Section};
+
+/// In the order in which they are read.
+const SECTIONS: &[Section<Summary>] = &[
+    Section {
+        name: "processes",
+        is_required: true,
+        write: |out, summary| out.put(&summary.processes),
+        read: |body, summary| body.take().map(|processes| summary.processes = processes),
+    },
+    Section {
+        name: "rows",
+        is_required: true,
+        write: |out, summary| out.put((&summary.rows, &summary.flat)),
+        read: |body, summary| body.take().map(|read| (summary.rows, summary.flat) = read),
+    },
+    Section { name: "metrics", is_required: false, write: write_metrics, read: read_metrics },
+    Section {
+        name: "warnings",
+        is_required: false,
+        write: |out, summary| out.put((summary.dropped, &summary.warnings)),
+        read: |body, summary| body.take().map(|read| (summary.dropped, summary.warnings) = read),
+    },
+];
+
+/// Those of each row, followed by those of its threads.
+fn write_metrics(out: &mut Encoder, summary: &Summary) -> Result<()> {
+    out.metric_names()?;
+    for row in summary.rows.iter().chain(&summary.flat) {
+        out.metrics(&row.sums.metrics)?;
+        row.threads_seen().iter().try_for_each(|values| out.metrics(&values.metrics))?;
+    }
+    Ok(())
+}
+
+fn read_metrics(body: &mut Decoder, summary: &mut Summary) -> Result<()> {
+    let written = body.metric_names()?;
+    for row in summary.rows.iter_mut().chain(&mut summary.flat) {
+        row.sums.metrics = body.metrics(&written)?;
+        for values in row.cells.iter_mut().flatten() {
+            values.metrics = body.metrics(&written)?;
+        }
+    }
+    Ok(())
+}
 
 impl Summary {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Ok(postcard::to_stdvec(self)?)
+        let mut bytes = Vec::new();
+        codec::encode(SECTIONS, self, &mut bytes)?;
+        Ok(bytes)
     }
 
     /// No use of the result can panic. Its size is proportional to that of `bytes`.
     pub fn from_bytes(bytes: &[u8]) -> Result<Summary> {
-        let mut summary: Summary = postcard::from_bytes(bytes).context("the summary is damaged")?;
+        let mut summary = codec::decode(SECTIONS, bytes).context("the summary is damaged")?;
         summary.check().context("the summary is damaged")?;
         outline::link(&mut summary.rows);
         outline::finish(&mut summary);
@@ -21,21 +68,14 @@ impl Summary {
 
     fn check(&self) -> Result<()> {
         for process in &self.processes {
-            ensure!(
-                process.threads.is_sorted_by(|one, next| one.number < next.number),
-                "threads are out of order"
-            );
+            check_threads(process.threads.iter().map(|thread| thread.number))?;
         }
+        let depths = check_tree(self.rows.iter().map(|row| row.parent))?;
+        // Each row is followed by its subtree if the last row one level up is always its parent.
         let mut path = Vec::new();
-        for (index, row) in self.rows.iter().enumerate() {
-            while path.last().is_some_and(|&last| Some(last) != row.parent) {
-                path.pop();
-            }
-            ensure!(
-                row.parent == path.last().copied() && path.is_empty() == (index == 0),
-                "the rows are no tree"
-            );
-            ensure!(path.len() <= MAX_DEPTH, "rows nest more than {MAX_DEPTH} deep");
+        for (index, (row, depth)) in self.rows.iter().zip(depths).enumerate() {
+            path.truncate(depth);
+            ensure!(row.parent == path.last().copied(), "the rows are out of order");
             path.push(index);
         }
         ensure!(self.flat.is_sorted_by(|one, next| one.id < next.id), "flat rows are out of order");

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use proptest::{option, sample};
 
-use super::{Cell, Kind, Place, Process, Profile, Row, RowId, Spot, Thread};
+use super::{Cell, Kind, Measure, Metric, Metrics, Place, Process, Profile, Row, RowId, Spot, Thread};
 
 const NAMES: [&str; 3] = ["main", "step 2", "=\"a;b\"\x1b[2J<&\n"];
 const MOST_THREADS: u32 = 5;
@@ -47,10 +47,10 @@ fn job(number: fn() -> BoxedStrategy<u64>) -> impl Strategy<Value = Vec<Profile>
 }
 
 fn rank(number: fn() -> BoxedStrategy<u64>) -> impl Strategy<Value = Profile> {
-    let counters =
-        (number(), [number(), number(), number(), number()], option::of(number()), number()).prop_map(
-            |(visits, phase_ns, amount, whole_amount)| Counters { visits, phase_ns, amount, whole_amount },
-        );
+    let metrics = vec(option::of(number()), Metric::COUNT)
+        .prop_map(|numbers| Metrics::from_fn(|metric| Measure::from(numbers[metric as usize])));
+    let counters = (number(), [number(), number(), number(), number()], metrics)
+        .prop_map(|(visits, phase_ns, metrics)| Counters { visits, phase_ns, metrics });
     let row =
         (any::<sample::Index>(), place(), btree_map(0..MOST_THREADS, counters, 0..5), option::of(number()));
     (btree_set(0..MOST_THREADS, 1..5), vec(row, 0..14), number()).prop_map(|(threads, rows, idle_ns)| {

@@ -1,4 +1,4 @@
-//! What all users of a profile rely on, checked for one that came from outside.
+//! What all users of a profile rely on, checked for one that came from outside. A relayed summary shares a part.
 
 use std::collections::HashSet;
 
@@ -11,33 +11,43 @@ use super::{Kind, MAX_DEPTH, Profile, Row};
 const VALUES_PER_CELL: usize = 64;
 const VALUES_FOR_FREE: usize = 1 << 22;
 
+pub(crate) fn check_threads(numbers: impl Iterator<Item = u32>) -> Result<()> {
+    ensure!(numbers.is_sorted_by(|one, next| one < next), "threads are out of order");
+    Ok(())
+}
+
+/// Only the first row may lack a parent, and parents come first. Returns each row's depth.
+pub(crate) fn check_tree(parents: impl Iterator<Item = Option<usize>>) -> Result<Vec<usize>> {
+    let mut depths = Vec::new();
+    for parent in parents {
+        let depth = match parent {
+            None if depths.is_empty() => 0,
+            _ => parent.and_then(|parent| depths.get(parent)).context("the rows are no tree")? + 1,
+        };
+        ensure!(depth <= MAX_DEPTH, "rows nest more than {MAX_DEPTH} deep");
+        depths.push(depth);
+    }
+    Ok(depths)
+}
+
 impl Profile {
     pub(super) fn check(&self) -> Result<()> {
         let ids: HashSet<_> = self.processes.iter().map(|process| process.id()).collect();
         ensure!(ids.len() == self.processes.len(), "a process is listed twice");
         for process in &self.processes {
-            ensure!(
-                process.threads.is_sorted_by(|one, next| one.number < next.number),
-                "threads are out of order"
-            );
+            check_threads(process.threads.iter().map(|thread| thread.number))?;
         }
-        self.check_tree()?;
+        self.check_rows()?;
         self.rows.iter().try_for_each(|row| self.check_cells(row))?;
         self.check_size()
     }
 
-    fn check_tree(&self) -> Result<()> {
+    fn check_rows(&self) -> Result<()> {
         let Some(root) = self.rows.first() else { return Ok(()) };
         ensure!(root.parent.is_none() && root.place.kind == Kind::Program, "the first row is no root");
-        let mut depths = vec![0];
-        let mut ids = HashSet::from([root.id]);
-        for row in &self.rows[1..] {
-            let above = row.parent.and_then(|parent| depths.get(parent as usize));
-            let depth = above.context("the rows are no tree")? + 1;
-            ensure!(depth <= MAX_DEPTH, "rows nest more than {MAX_DEPTH} deep");
-            ensure!(ids.insert(row.id), "a row is listed twice");
-            depths.push(depth);
-        }
+        check_tree(self.rows.iter().map(|row| row.parent.map(|parent| parent as usize)))?;
+        let ids: HashSet<_> = self.rows.iter().map(|row| row.id).collect();
+        ensure!(ids.len() == self.rows.len(), "a row is listed twice");
         Ok(())
     }
 

@@ -1,11 +1,49 @@
-//! The pieces that a saved profile is made of: values, lists and sections.
+//! The pieces that saved profiles and relayed summaries are made of: values, lists, metrics and sections.
+//!
+//! A reader skips the sections and the metrics that it does not know, so new data needs no new format.
+
+use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
+use omptop_shared::metrics::{Measure, Metric, Metrics};
 use serde::{Deserialize, Serialize};
 
 const CUT_SHORT: &str = "a value is cut short or impossible";
 
-pub(super) struct Encoder<'a>(pub &'a mut Vec<u8>);
+/// One named part of the encoding of a `T`.
+pub(crate) struct Section<T> {
+    pub name: &'static str,
+    pub is_required: bool,
+    pub write: fn(&mut Encoder, &T) -> Result<()>,
+    pub read: fn(&mut Decoder, &mut T) -> Result<()>,
+}
+
+pub(crate) fn encode<T>(sections: &[Section<T>], whole: &T, out: &mut Vec<u8>) -> Result<()> {
+    let mut out = Encoder(out);
+    sections.iter().try_for_each(|section| out.section(section.name, |out| (section.write)(out, whole)))
+}
+
+/// Reads the sections in the order of `sections`, whatever their order in `body`.
+pub(crate) fn decode<T: Default>(sections: &[Section<T>], body: &[u8]) -> Result<T> {
+    let (mut body, mut found) = (Decoder(body), HashMap::new());
+    while !body.0.is_empty() {
+        let (name, content) = body.section()?;
+        ensure!(found.insert(name, content).is_none(), "a section is there twice");
+    }
+    let mut whole = T::default();
+    for &Section { name, is_required, read, .. } in sections {
+        let Some(mut content) = found.remove(name) else {
+            ensure!(!is_required, "it lacks the section `{name}`");
+            continue;
+        };
+        read(&mut content, &mut whole)
+            .and_then(|()| content.end())
+            .with_context(|| format!("in `{name}`"))?;
+    }
+    Ok(whole)
+}
+
+pub(crate) struct Encoder<'a>(pub &'a mut Vec<u8>);
 
 impl Encoder<'_> {
     pub fn put(&mut self, values: impl Serialize) -> Result<()> {
@@ -22,6 +60,15 @@ impl Encoder<'_> {
         self.put(choices.iter().position(|choice| *choice == chosen).context("the format has no such value")?)
     }
 
+    /// Says which metrics each later call of `metrics` writes.
+    pub fn metric_names(&mut self) -> Result<()> {
+        self.list(&Metric::ALL, |out, metric| out.put(metric.declaration().name))
+    }
+
+    pub fn metrics(&mut self, metrics: &Metrics) -> Result<()> {
+        self.put(metrics.0.map(Measure::to_code))
+    }
+
     /// The name, the content's length in eight bytes, and the content.
     pub fn section(&mut self, name: &str, content: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.put((name, [0u8; 8]))?;
@@ -33,7 +80,7 @@ impl Encoder<'_> {
     }
 }
 
-pub(super) struct Decoder<'a>(pub &'a [u8]);
+pub(crate) struct Decoder<'a>(pub &'a [u8]);
 
 impl<'a> Decoder<'a> {
     #[inline]
@@ -53,7 +100,25 @@ impl<'a> Decoder<'a> {
         Ok(items)
     }
 
-    pub fn section(&mut self) -> Result<(&'a str, Decoder<'a>)> {
+    /// The metrics in the writer's order, with `None` for one that is not declared here.
+    pub fn metric_names(&mut self) -> Result<Vec<Option<Metric>>> {
+        let declared = |name: &str| Metric::ALL.into_iter().find(|metric| metric.declaration().name == name);
+        self.list(|body| body.take().map(declared))
+    }
+
+    #[inline]
+    pub fn metrics(&mut self, written: &[Option<Metric>]) -> Result<Metrics> {
+        let mut metrics = Metrics::default();
+        for metric in written {
+            let measure = Measure::from_code(self.take()?);
+            if let Some(metric) = *metric {
+                metrics[metric] = measure;
+            }
+        }
+        Ok(metrics)
+    }
+
+    fn section(&mut self) -> Result<(&'a str, Decoder<'a>)> {
         let (name, length) = self.take()?;
         let content = self.0.split_off(..usize::try_from(u64::from_le_bytes(length))?).context(CUT_SHORT)?;
         Ok((name, Decoder(content)))
@@ -65,7 +130,7 @@ impl<'a> Decoder<'a> {
     }
 }
 
-pub(super) fn choice<T: Copy>(choices: &[T], position: usize) -> Result<T> {
+pub(crate) fn choice<T: Copy>(choices: &[T], position: usize) -> Result<T> {
     let unknown = "it has a kind or state that this omptop does not know; a newer omptop may";
     choices.get(position).copied().context(unknown)
 }

@@ -1,30 +1,20 @@
 //! The body of a saved profile: named sections, each in postcard's encoding of the tuples below.
 //!
-//! A reader skips the sections that it does not know, so new data needs a new section and no new format.
 //! No struct is encoded as a whole, so that a new field cannot change a section unnoticed.
 
-use std::collections::HashMap;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use omptop_shared::snapshot::{Counters, Identity, Sampling, State, World};
 
-use super::codec::{Decoder, Encoder, choice};
-use super::{Cell, Kind, Phase, Place, Process, Profile, Row, RowId, Spot, Steps, Thread};
+use super::codec::{Decoder, Encoder, Section, choice};
+use super::{Cell, Kind, Metrics, Phase, Place, Process, Profile, Row, RowId, Spot, Steps, Thread};
 
 /// These are stored by their position.
 const STATES: [State; 4] =
     [State::Running, State::Exited, State::Killed { seen: true }, State::Killed { seen: false }];
 const SAMPLINGS: [Sampling; 3] = [Sampling::Off, Sampling::Requested, Sampling::On];
 
-struct Section {
-    name: &'static str,
-    is_required: bool,
-    write: fn(&mut Encoder, &Profile) -> Result<()>,
-    read: fn(&mut Decoder, &mut Profile) -> Result<()>,
-}
-
 /// In the order in which they are read. Those after `rows` hold one entry for each process or each row.
-const SECTIONS: &[Section] = &[
+pub(super) const SECTIONS: &[Section<Profile>] = &[
     Section {
         name: "processes",
         is_required: true,
@@ -40,8 +30,14 @@ const SECTIONS: &[Section] = &[
     Section {
         name: "counters",
         is_required: true,
-        write: |out, profile| profile.rows.iter().try_for_each(|row| write_cells(out, row)),
-        read: |body, profile| profile.rows.iter_mut().try_for_each(|row| read_cells(body, row)),
+        write: |out, profile| {
+            out.metric_names()?;
+            profile.rows.iter().try_for_each(|row| write_cells(out, row))
+        },
+        read: |body, profile| {
+            let written = body.metric_names()?;
+            profile.rows.iter_mut().try_for_each(|row| read_cells(body, row, |body| body.metrics(&written)))
+        },
     },
     Section {
         name: "samples",
@@ -68,30 +64,6 @@ const SECTIONS: &[Section] = &[
         read: |body, profile| body.take().map(|read| (profile.dropped, profile.warnings) = read),
     },
 ];
-
-pub(super) fn encode(profile: &Profile, out: &mut Vec<u8>) -> Result<()> {
-    let mut out = Encoder(out);
-    SECTIONS.iter().try_for_each(|section| out.section(section.name, |out| (section.write)(out, profile)))
-}
-
-pub(super) fn decode(body: &[u8]) -> Result<Profile> {
-    let (mut body, mut found) = (Decoder(body), HashMap::new());
-    while !body.0.is_empty() {
-        let (name, content) = body.section()?;
-        ensure!(found.insert(name, content).is_none(), "a section is there twice");
-    }
-    let mut profile = Profile::default();
-    for &Section { name, is_required, read, .. } in SECTIONS {
-        let Some(mut content) = found.remove(name) else {
-            ensure!(!is_required, "it lacks the section `{name}`");
-            continue;
-        };
-        read(&mut content, &mut profile)
-            .and_then(|()| content.end())
-            .with_context(|| format!("in `{name}`"))?;
-    }
-    Ok(profile)
-}
 
 fn write_process(out: &mut Encoder, process: &Process) -> Result<()> {
     let Identity {
@@ -167,15 +139,20 @@ pub(super) fn read_row(body: &mut Decoder) -> Result<Row> {
 
 fn write_cells(out: &mut Encoder, row: &Row) -> Result<()> {
     out.list(&row.cells, |out, Cell { process, thread, counters }| {
-        let Counters { visits, phase_ns, amount, whole_amount } = counters;
-        out.put((process, thread, visits, phase_ns, amount, whole_amount))
+        let Counters { visits, phase_ns, metrics } = counters;
+        out.put((process, thread, visits, phase_ns))?;
+        out.metrics(metrics)
     })
 }
 
-pub(super) fn read_cells(body: &mut Decoder, row: &mut Row) -> Result<()> {
+pub(super) fn read_cells(
+    body: &mut Decoder,
+    row: &mut Row,
+    read_metrics: impl Fn(&mut Decoder) -> Result<Metrics>,
+) -> Result<()> {
     row.cells = body.list(|body| {
-        let (process, thread, visits, phase_ns, amount, whole_amount) = body.take()?;
-        Ok(Cell { process, thread, counters: Counters { visits, phase_ns, amount, whole_amount } })
+        let (process, thread, visits, phase_ns) = body.take()?;
+        Ok(Cell { process, thread, counters: Counters { visits, phase_ns, metrics: read_metrics(body)? } })
     })?;
     Ok(())
 }

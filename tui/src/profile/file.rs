@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use omptop_shared::printable;
 
-use super::{Profile, encoding, format_1};
+use super::{Profile, codec, encoding, format_1};
 
 /// The first byte keeps text tools away, and the last shows a change of line ends.
 const MAGIC: [u8; 8] = *b"\x89OMPTOP\n";
@@ -39,7 +39,7 @@ impl Profile {
     /// The bytes of a saved profile.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = vec![0; HEADER_BYTES];
-        encoding::encode(self, &mut bytes)?;
+        codec::encode(encoding::SECTIONS, self, &mut bytes)?;
         seal(&mut bytes);
         Ok(bytes)
     }
@@ -56,7 +56,7 @@ impl Profile {
         let length = u64::from_le_bytes(header[12..20].try_into()?);
         let decode = match version {
             1 => format_1::decode,
-            VERSION => encoding::decode,
+            VERSION => |body: &[u8]| codec::decode(encoding::SECTIONS, body),
             _ => bail!(
                 "it is in format {version} and this omptop reads up to {VERSION}; open it with a newer omptop"
             ),

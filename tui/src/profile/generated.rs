@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use omptop_shared::snapshot::{Counters, Identity, State};
 
-use super::{Cell, Kind, Place, Process, Profile, Row, RowId, Thread};
+use super::{Cell, Kind, Measure, Metric, Metrics, Place, Process, Profile, Row, RowId, Thread};
 
 const RANKS_PER_HOST: u32 = 16;
 const FUNCTIONS_PER_CALLER: usize = 4;
@@ -88,7 +88,10 @@ fn counters(row: RowId, kind: Kind, rank: u32, thread: u32) -> Counters {
         Kind::Mpi => ([0, wait_ns, 0, 0], Some(visits * 4096)),
         _ => ([work_ns, wait_ns, 0, 0], None),
     };
-    Counters { visits, phase_ns, amount, whole_amount: 0 }
+    let mut metrics = Metrics::default();
+    metrics[Metric::Amount] = amount.into();
+    metrics[Metric::LongestVisit] = Measure::of(phase_ns.iter().sum::<u64>() * 2 / visits);
+    Counters { visits, phase_ns, metrics }
 }
 
 fn process(rank: u32, threads: u32, elapsed_ns: u64) -> Process {

@@ -2,21 +2,22 @@
 
 #[cfg(test)]
 pub(crate) mod arbitrary;
-mod check;
-mod codec;
+pub(crate) mod check;
+pub(crate) mod codec;
 mod encoding;
 pub mod file;
 mod format_1;
 pub mod function_names;
 pub mod generated;
 mod identity;
-mod merge;
+pub(crate) mod merge;
 mod steps;
 #[cfg(test)]
 mod tests;
 mod window;
 mod worlds;
 
+pub use omptop_shared::metrics::{Measure, Metric, Metrics};
 use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
 pub use omptop_shared::{Kind, Phase};
 use serde::{Deserialize, Serialize};
@@ -27,7 +28,7 @@ pub use self::steps::Steps;
 /// No row lies further below the root.
 pub const MAX_DEPTH: usize = 1000;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
     /// In the order of their `ProcessId`s, and so of their ranks.
     pub processes: Vec<Process>,
@@ -75,13 +76,13 @@ pub struct Thread {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RowId(pub u64);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     pub id: RowId,
     /// Index into `Profile::rows`.
     pub parent: Option<u32>,
     pub place: Place,
-    /// In the order of process and thread. A thread with no visit and no self time has none.
+    /// In the order of process and thread. A thread whose counters are empty has none.
     pub cells: Vec<Cell>,
     /// Samples taken in this row itself, each with its index into `Profile::processes`.
     pub spots: Vec<(u32, Spot)>,
@@ -141,7 +142,7 @@ impl Place {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cell {
     /// Index into `Profile::processes`.
     pub process: u32,

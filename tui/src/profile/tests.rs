@@ -102,6 +102,19 @@ fn an_unknown_section_is_skipped_and_a_missing_one_named() {
     assert!(refusal(&bytes).contains("lacks the section `counters`"));
 }
 
+#[test]
+fn an_unknown_metric_is_skipped_and_the_others_are_kept() {
+    let mut profile = generate(0..2, 2, 10);
+    let mut bytes = profile.to_bytes().unwrap();
+    let name = bytes.windows(6).position(|word| word == b"amount").unwrap();
+    bytes[name] = b'x';
+    seal(&mut bytes);
+    for cell in profile.rows.iter_mut().flat_map(|row| &mut row.cells) {
+        cell.counters.metrics[Metric::Amount] = Measure::ABSENT;
+    }
+    assert_eq!(Profile::read(&bytes[..]).unwrap(), profile);
+}
+
 /// Launches of two ranks that follow each other, joined.
 fn launches(earlier: Option<Profile>, numbers: std::ops::Range<u64>) -> Profile {
     let launch = |number: u64| {
@@ -125,8 +138,11 @@ fn steps_join_a_few_at_a_time_as_they_do_at_once() {
 
 #[test]
 fn a_window_holds_the_steps_since_its_start() {
-    let (mut window, later) = (launches(None, 0..5), launches(None, 2..5));
+    let (mut window, mut later) = (launches(None, 0..5), launches(None, 2..5));
     window.subtract(&launches(None, 0..2));
+    for cell in later.rows.iter_mut().flat_map(|row| &mut row.cells) {
+        cell.counters.metrics[Metric::LongestVisit] = Measure::UNKNOWN;
+    }
     assert_eq!(window.rows, later.rows);
     assert_eq!(window.processes[1].threads, later.processes[1].threads);
     assert_eq!(window.processes[1].elapsed_ns, later.processes[1].elapsed_ns);

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
+use omptop_shared::snapshot::Counters;
+
 use super::{Cell, Process, Profile, Spot};
 
 impl Profile {
     /// Takes away the numbers of `earlier`, which holds the first steps of this profile's processes.
+    /// Every maximum becomes unknown.
     pub fn subtract(&mut self, earlier: &Profile) {
         // A process keeps these when others take its place, which its rank may not.
         let key = |process: &Process| (process.identity.started_unix_ns, process.identity.pid);
@@ -18,6 +21,7 @@ impl Profile {
         }
         let earlier_rows: HashMap<_, _> = earlier.rows.iter().map(|row| (row.id, row)).collect();
         for row in &mut self.rows {
+            row.cells.iter_mut().for_each(|cell| cell.counters.subtract(&Counters::default()));
             let Some(then) = earlier_rows.get(&row.id) else { continue };
             for cell in &then.cells {
                 let Some(process) = now[cell.process as usize] else { continue };

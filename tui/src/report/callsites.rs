@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::table::Table;
 use super::{Options, Output, limit, mean_and_deviation, parts, seconds};
 use crate::analysis::{Activity, ProcessSummary, Summary, ThreadValues};
-use crate::profile::{Kind, Place};
+use crate::profile::{Kind, Metric, Place};
 use crate::text::{self, or_unknown, printable};
 
 struct CallSite<'a> {
@@ -56,12 +56,12 @@ pub(super) fn write(summary: &Summary, options: &Options, out: &mut Output) -> R
     let mut by_time: Vec<_> = (1..).zip(&sites).collect();
     let mut by_bytes = by_time.clone();
     by_time.truncate(limit(options.top));
-    by_bytes.retain(|(_, site)| site.all.amount > Some(0));
-    by_bytes.sort_by_key(|(_, site)| Reverse(site.all.amount));
+    by_bytes.retain(|(_, site)| site.all.amount() > Some(0));
+    by_bytes.sort_by_key(|(_, site)| Reverse(site.all.amount()));
     by_bytes.truncate(limit(options.top));
     let shown: BTreeSet<_> = by_time.iter().chain(&by_bytes).map(|&(number, _)| number).collect();
     let shown: Vec<_> = shown.into_iter().map(|number| (number, &sites[number - 1])).collect();
-    let sent = sites.iter().map(|site| site.all.amount.unwrap_or(0) as f64).sum();
+    let sent = sites.iter().map(|site| site.all.amount().unwrap_or(0) as f64).sum();
     for (title, table) in [
         ("MPI time (seconds)".to_owned(), mpi_time(&ranks, job)),
         (format!("Call sites ({} of {})", shown.len(), sites.len()), frames(&shown)),
@@ -154,7 +154,7 @@ fn top_by_time(sites: &[(usize, &CallSite)], job: MpiTimes, ranks: usize) -> Tab
 fn top_by_bytes(sites: &[(usize, &CallSite)], sent: f64) -> Table {
     let mut table = Table::new(["<Call", "Site", "Count", "Total", "Mean", "Sent%"]);
     for (number, site) in sites {
-        let (count, bytes) = (site.all.visits, site.all.amount.unwrap_or(0));
+        let (count, bytes) = (site.all.visits, site.all.amount().unwrap_or(0));
         let mean = or_unknown(bytes.checked_div(count), |mean| mean.to_string());
         let (call, share) = (text::title(site.call), share(bytes as f64, sent));
         table.add([call, number.to_string(), count.to_string(), bytes.to_string(), mean, share]);
@@ -163,17 +163,30 @@ fn top_by_bytes(sites: &[(usize, &CallSite)], sent: f64) -> Table {
 }
 
 fn by_rank(sites: &[(usize, &CallSite)], ranks: &[(String, MpiTimes)]) -> Table {
-    let mut table = Table::new(["<Call", "Site", "Rank", "Count", "Time", "Mean", "App%", "MPI%", "Bytes"]);
+    let mut table =
+        Table::new(["<Call", "Site", "Rank", "Count", "Time", "Mean", "App%", "MPI%", "Bytes", "Max"]);
     for (number, site) in sites {
         for (&process, values) in &site.by_process {
             let (rank, times) = &ranks[process as usize];
             let [time, application, mpi] = times.shares(values.self_ns);
-            let mean =
-                or_unknown(values.self_ns.checked_div(values.visits), |ns| format!("{:.9}", seconds(ns)));
+            let [max, mean] =
+                [values.metrics[Metric::LongestVisit].get(), values.self_ns.checked_div(values.visits)]
+                    .map(|ns| or_unknown(ns, |ns| format!("{:.9}", seconds(ns))));
             let (count, bytes) =
-                (values.visits.to_string(), or_unknown(values.amount, |bytes| bytes.to_string()));
+                (values.visits.to_string(), or_unknown(values.amount(), |bytes| bytes.to_string()));
             let call = text::title(site.call);
-            table.add([call, number.to_string(), rank.clone(), count, time, mean, application, mpi, bytes]);
+            table.add([
+                call,
+                number.to_string(),
+                rank.clone(),
+                count,
+                time,
+                mean,
+                application,
+                mpi,
+                bytes,
+                max,
+            ]);
         }
     }
     table

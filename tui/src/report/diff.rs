@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::parts;
 use super::table::Table;
-use crate::analysis::{Diff, Metric, Summary};
+use crate::analysis::{Diff, Summary, TimeMetric};
 use crate::text::{self, duration, or_unknown};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -93,7 +93,7 @@ fn line(diff: &Diff, index: usize) -> [String; 7] {
     let sides = diff.sides(row);
     let [before, after] = sides.map(|side| or_unknown(side, |side| duration(side.time_ns())));
     let [imbalance_before, imbalance_after] = sides
-        .map(|side| or_unknown(side.and_then(|side| side.threads(Metric::Busy).diff_pct), text::percent));
+        .map(|side| or_unknown(side.and_then(|side| side.threads(TimeMetric::Busy).diff_pct), text::percent));
     let mut label =
         "  ".repeat(depth) + &text::callers(callers, parts::CALLERS_WIDTH) + &text::label(&row.place);
     if let Some(earlier) =

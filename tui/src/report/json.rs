@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::{LazyArray, Options, Output, seconds, write_json};
 use crate::analysis::columns::{self, RowContext, RowValue, ThreadValue};
-use crate::analysis::{Finding, Metric, ProcessSummary, Summary, ThreadSummary, ThreadValues};
+use crate::analysis::{Finding, ProcessSummary, Summary, ThreadSummary, ThreadValues, TimeMetric};
 use crate::profile::{Kind, Spot};
 
 pub(super) fn write(summary: &Summary, _: &Options, out: &mut Output) -> Result<()> {
@@ -143,7 +143,7 @@ impl Subtree<'_> {
         node.serialize_entry("file", &place.file)?;
         node.serialize_entry("line", &place.line)?;
 
-        let context = RowContext { summary, row, metric: Metric::Busy };
+        let context = RowContext { summary, row, metric: TimeMetric::Busy };
         for (key, value) in &keys.of_node {
             node.serialize_entry(key, &value(context))?;
         }

@@ -23,7 +23,7 @@ use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result};
 
-use crate::analysis::{Metric, ProcessId, Scope, Summary};
+use crate::analysis::{ProcessId, Scope, Summary, TimeMetric};
 use crate::profile::{Process, Profile};
 
 /// A concrete buffered type, so that a report's millions of small writes need no dynamic call each.
@@ -92,7 +92,7 @@ pub struct Options {
     pub rank: Option<u32>,
     /// In text: the time whose Mean, Min, Max and Diff are shown
     #[arg(long, value_enum, default_value_t)]
-    pub metric: Metric,
+    pub metric: TimeMetric,
     /// In text: merge each region across its callers
     #[arg(long)]
     pub flat: bool,
@@ -110,7 +110,7 @@ impl Default for Options {
         Options {
             format: Format::Text,
             rank: None,
-            metric: Metric::Busy,
+            metric: TimeMetric::Busy,
             flat: false,
             top: 100,
             stack_depth: 1,

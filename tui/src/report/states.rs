@@ -68,7 +68,7 @@ fn write_iterations(summary: &Summary, out: &mut Output) -> Result<()> {
         let team = summary.team_values(row).unwrap_or_default();
         // A thread that never entered the loop ran no iterations. For one that did, the runtime may not tell.
         let counts: Option<Vec<_>> =
-            team.iter().map(|one| one.amount.or((one.visits == 0).then_some(0))).collect();
+            team.iter().map(|one| one.amount().or((one.visits == 0).then_some(0))).collect();
         let statistics = counts.map(|counts| statistics(&counts));
         let mut line = vec![or_unknown(row.iterations(), |total| total.to_string())];
         line.extend([0, 1, 0, 1].into_iter().enumerate().map(|(column, decimals)| {

@@ -7,6 +7,7 @@ use crate::analysis::Diff;
 use crate::analysis::columns::{exported_per_row, exported_per_thread};
 use crate::analysis::tests::rank;
 use crate::profile::arbitrary::{config, extreme_ranks, ranks};
+use crate::profile::{Measure, Metric};
 
 fn output(profile: &Profile, options: &Options) -> Result<String> {
     let mut bytes = Vec::new();
@@ -55,7 +56,7 @@ fn job() -> Profile {
     let mut profile = Profile::merge([rank(0, &outline(100, 500)), rank(1, &outline(500, 100))]);
     for row in profile.rows.iter_mut().filter(|row| row.place.name == "MPI_Wait") {
         row.place.detail = "halo".into();
-        row.cells.iter_mut().for_each(|cell| cell.counters.amount = Some(64));
+        row.cells.iter_mut().for_each(|cell| cell.counters.metrics[Metric::Amount] = Measure::of(64));
     }
     profile
 }
@@ -129,7 +130,7 @@ fn json_has_each_rows_numbers_and_each_threads() {
     let ranks = json!({"mean": 0.4, "min": 0.2, "max": 0.6, "diff_pct": 100.0, "slowest": 1});
     let cell = json!({
         "process": 1, "thread": 1, "visits": 1, "total_s": 0.7, "self_s": 0.7, "wait_s": 0.0,
-        "iterations": null, "bytes": null,
+        "iterations": null, "bytes": null, "longest_visit_s": null,
     });
     assert_eq!(found, json!(["=sum;1", 0.5, 1, threads, ranks, cell]));
 }
@@ -161,7 +162,7 @@ fn a_comparison_has_one_line_for_a_chain_of_callers() {
 
 #[test]
 fn the_flat_report_names_the_callers() {
-    let options = Options { flat: true, rank: Some(0), metric: Metric::Wait, ..Options::default() };
+    let options = Options { flat: true, rank: Some(0), metric: TimeMetric::Wait, ..Options::default() };
     has_lines(
         options,
         &[
@@ -195,7 +196,7 @@ fn the_stack_depth_tells_call_sites_apart() {
     );
     has_lines(
         sites(2),
-        &["1 1 a.c ocean", "2 1 a.c air", "MPI_Wait 1 0 1 0.500000 0.500000000 50.00 83.33 64"],
+        &["1 1 a.c ocean", "2 1 a.c air", "MPI_Wait 1 0 1 0.500000 0.500000000 50.00 83.33 64 –"],
     );
 }
 
@@ -216,7 +217,7 @@ fn the_timer_table_has_columns_for_processes_and_threads() {
 
 #[test]
 fn names_stay_text_in_exports() {
-    has_lines(as_format(Format::Csv), &["9,8,region,'=sum;1,,a.c,8,1,1,1,1,0.7,0.7,0.0,,"]);
+    has_lines(as_format(Format::Csv), &["9,8,region,'=sum;1,,a.c,8,1,1,1,1,0.7,0.7,0.0,,,"]);
     let stacks =
         [r"model;main;parallel a.c:7;=sum\u{3b}1 1600000000", "model;main;parallel a.c:7;[wait] 400000000"];
     has_lines(as_format(Format::Folded), &stacks);

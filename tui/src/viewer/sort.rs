@@ -3,19 +3,19 @@
 use std::cmp::Reverse;
 
 use crate::analysis::columns::{self, RowContext, ViewerColumn};
-use crate::analysis::{Metric, RowSummary, Summary};
+use crate::analysis::{RowSummary, Summary, TimeMetric};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SortOrder {
     /// Index into `COLUMNS`. None keeps the order of the source.
     pub column: Option<usize>,
     /// The time that columns such as Mean and Max are of.
-    pub metric: Metric,
+    pub metric: TimeMetric,
 }
 
 impl Default for SortOrder {
     fn default() -> Self {
-        Self { column: Some(0), metric: Metric::default() }
+        Self { column: Some(0), metric: TimeMetric::default() }
     }
 }
 
@@ -36,6 +36,6 @@ impl SortOrder {
 }
 
 pub fn is_sortable(summary: &Summary, column: &ViewerColumn) -> bool {
-    let value = |row| (column.value)(RowContext { summary, row, metric: Metric::default() });
+    let value = |row| (column.value)(RowContext { summary, row, metric: TimeMetric::default() });
     summary.rows.first().is_some_and(|row| value(row).sort_key().is_some())
 }

@@ -133,6 +133,7 @@ pub mod mutex {
 pub mod task {
     pub const INITIAL: u32 = 0x1;
     pub const TASKWAIT: u32 = 0x10;
+    pub const UNTIED: u32 = 0x1000_0000;
 
     pub const COMPLETE: u32 = 1;
     pub const CANCEL: u32 = 3;

@@ -32,6 +32,9 @@ pub extern "C" fn create(_: Data, _: usize, task: Data, flags: u32, _: u32, addr
         }
         let place @ TaskNode { node, is_own } =
             recorder.task_node(compiler_calls::exact_site(Kind::Task, address).0);
+        if flags & task::UNTIED != 0 {
+            recorder.note_untied(place);
+        }
         let flags = if is_own { HAS_OWN_NODE } else { 0 }
             | if recorder.note_task(place) { OF_TASKLOOP | STARTED } else { 0 };
         task.store(u64::from(node) | EXPLICIT | flags, Relaxed);

@@ -3,8 +3,16 @@
 mod value;
 
 pub use self::value::{Value, thread_tag};
-use super::{Amount, Metric, RowSummary, Spread, Summary, ThreadId, ThreadValues};
-use crate::profile::Kind;
+use super::{Amount, RowSummary, Spread, Summary, ThreadId, ThreadValues, TimeMetric};
+use crate::profile::{Kind, Metric};
+
+/// A column for a declared metric: each thread's value, and for the row their merge.
+macro_rules! metric {
+    ($name:ident) => {
+        row(|of| Value::of(Metric::$name, of.row.metric(Metric::$name)))
+            .per_thread(|thread, _| Value::of(Metric::$name, thread.metrics[Metric::$name].get()))
+    };
+}
 
 /// In the order in which they are shown.
 #[rustfmt::skip]
@@ -35,13 +43,14 @@ pub const COLUMNS: &[Column] = {
             .per_thread(|thread, kind| Count(thread.count_of(Amount::Iterations, kind))),
         row(|of| Bytes(of.row.bytes())).key("bytes")
             .per_thread(|thread, kind| Bytes(thread.count_of(Amount::Bytes, kind))),
+        metric!(LongestVisit).key("longest_visit_s").viewer("Longest", 7, 0),
     ]
 };
 
 pub type RowValue = fn(RowContext) -> Value;
 pub type ThreadValue = fn(&ThreadValues, Kind) -> Value;
 
-/// A number, and the outputs that show it. Start one with `row`, `ranks` or `thread`.
+/// A number, and the outputs that show it. Start one with `row`, `ranks`, `thread` or `metric!`.
 #[derive(Clone, Copy)]
 pub struct Column {
     of_row: Option<RowValue>,
@@ -164,7 +173,7 @@ pub struct RowContext<'a> {
     pub summary: &'a Summary,
     pub row: &'a RowSummary,
     /// The time that the statistics across threads and ranks are of.
-    pub metric: Metric,
+    pub metric: TimeMetric,
 }
 
 impl RowContext<'_> {

@@ -1,5 +1,6 @@
 //! A column's value, and how it is printed, sorted and exported.
 
+use omptop_shared::metrics::{Metric, Unit};
 use serde::{Serialize, Serializer};
 
 use crate::analysis::{Summary, ThreadId};
@@ -10,6 +11,8 @@ use crate::text::{self, or_unknown};
 pub enum Value {
     /// In nanoseconds, and exported in seconds.
     Time(u64),
+    /// The same for a time that may be unknown.
+    OptionalTime(Option<u64>),
     Count(Option<u64>),
     Bytes(Option<u64>),
     Percent(Option<f64>),
@@ -21,9 +24,18 @@ pub enum Value {
 }
 
 impl Value {
+    /// A metric's number, in its declared unit.
+    pub fn of(metric: Metric, number: Option<u64>) -> Value {
+        match metric.declaration().unit {
+            Unit::Count => Value::Count(number),
+            Unit::Time => Value::OptionalTime(number),
+        }
+    }
+
     pub fn text(self, summary: &Summary) -> String {
         match self {
             Value::Time(ns) => text::duration(ns),
+            Value::OptionalTime(ns) => or_unknown(ns, text::duration),
             Value::Count(count) => or_unknown(count, text::count),
             Value::Bytes(bytes) => or_unknown(bytes, text::bytes),
             Value::Percent(percent) => or_unknown(percent, text::percent),
@@ -46,7 +58,9 @@ impl Value {
     pub fn sort_key(self) -> Option<u64> {
         match self {
             Value::Time(ns) => Some(ns),
-            Value::Count(count) | Value::Bytes(count) => Some(count.unwrap_or(0)),
+            Value::OptionalTime(number) | Value::Count(number) | Value::Bytes(number) => {
+                Some(number.unwrap_or(0))
+            }
             // The bits of floats that are not negative are in the order of their values.
             Value::Percent(percent) => Some(percent.unwrap_or(0.0).to_bits()),
             Value::ShareOfRun(_) | Value::Process(_) | Value::Thread(_) => None,
@@ -58,6 +72,7 @@ impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match *self {
             Value::Time(ns) => serializer.serialize_f64(ns as f64 / 1e9),
+            Value::OptionalTime(ns) => ns.map(Value::Time).serialize(serializer),
             Value::Count(count) | Value::Bytes(count) => count.serialize(serializer),
             Value::Percent(percent) | Value::ShareOfRun(percent) => percent.serialize(serializer),
             Value::Process(process) => process.serialize(serializer),

@@ -1,7 +1,7 @@
 //! A loop has fewer iterations than its team has threads.
 
 use super::{Barriers, Finding, each_row, team_size};
-use crate::analysis::{Metric, Summary};
+use crate::analysis::{Summary, TimeMetric};
 use crate::profile::Kind;
 
 pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
@@ -14,7 +14,7 @@ pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
         if !(f64::MIN_POSITIVE..1.0).contains(&share_with_work) {
             return None;
         }
-        let without_work_ns = row.threads(Metric::Busy).mean_ns as f64 * (1.0 / share_with_work - 1.0);
+        let without_work_ns = row.threads(TimeMetric::Busy).mean_ns as f64 * (1.0 / share_with_work - 1.0);
         let threads = team_size(summary, row);
         let iterations = (10.0 * share_with_work * threads).round() / 10.0;
         Some(Finding {

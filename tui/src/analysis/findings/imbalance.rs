@@ -2,7 +2,7 @@
 
 use super::barriers::own_wait_ns;
 use super::{Barriers, Finding, each_row, narrow_down};
-use crate::analysis::{Activity, Metric, RowSummary, Summary};
+use crate::analysis::{Activity, RowSummary, Summary, TimeMetric};
 use crate::profile::{Kind, Phase};
 use crate::text::{duration, percent};
 
@@ -20,7 +20,7 @@ pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
         }
         let found =
             narrow_down(summary, work, |below| if may_cause(row, below) { below.excess_ns() } else { 0 });
-        let (culprit, busy) = (&summary.rows[found], summary.rows[found].threads(Metric::Busy));
+        let (culprit, busy) = (&summary.rows[found], summary.rows[found].threads(TimeMetric::Busy));
         let longer = percent(100.0 * culprit.excess_ns() as f64 / busy.mean_ns.max(1) as f64);
         let slowest = summary.thread_name(busy.slowest?);
         Some(Finding {

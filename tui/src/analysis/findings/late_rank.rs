@@ -1,7 +1,7 @@
 //! Ranks wait in MPI for one that has more to do.
 
 use super::{Barriers, Finding, narrow_down};
-use crate::analysis::{Metric, ProcessSummary, Summary};
+use crate::analysis::{ProcessSummary, Summary, TimeMetric};
 use crate::text::{self, duration};
 
 pub(super) fn find(summary: &Summary, _: &mut Barriers) -> Vec<Finding> {
@@ -30,7 +30,7 @@ fn late_rank(summary: &Summary) -> Option<Finding> {
     let late = ranks.iter().max_by(|one, other| gain_ns(one).total_cmp(&gain_ns(other)))?;
     let longer_ns = late.outside_ns - outside_ns;
     let row = narrow_down(summary, 0, |row| {
-        let busy = row.ranks(Metric::Busy);
+        let busy = row.ranks(TimeMetric::Busy);
         if busy.slowest == Some(late.process) { busy.max_ns.saturating_sub(busy.mean_ns) } else { 0 }
     });
     let (who, longer) =

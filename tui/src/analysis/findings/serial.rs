@@ -1,7 +1,7 @@
 //! One thread works while the others idle or wait.
 
 use super::{Barriers, Finding, each_row};
-use crate::analysis::{Activity, Metric, ProcessSummary, RowSummary, Summary};
+use crate::analysis::{Activity, ProcessSummary, RowSummary, Summary, TimeMetric};
 use crate::profile::{Kind, Phase};
 use crate::text::{self, duration, printable};
 
@@ -26,7 +26,7 @@ pub(super) fn find(summary: &Summary, barriers: &mut Barriers) -> Vec<Finding> {
             (gain_ns, evidence + &hottest_line(row), advice)
         } else if row.team.is_some() && is_one_threads_job(summary, index) {
             let alone = duration(
-                row.threads(Metric::Busy).mean_ns.saturating_mul(super::team_size(summary, row) as u64),
+                row.threads(TimeMetric::Busy).mean_ns.saturating_mul(super::team_size(summary, row) as u64),
             );
             let gain_ns = barriers.claim(summary, index, row.gain_ns());
             let evidence = format!("one thread works here for {alone} while its team waits");

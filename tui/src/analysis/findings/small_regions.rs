@@ -2,7 +2,7 @@
 
 use super::barriers::own_wait_ns;
 use super::{Barriers, Finding, each_row};
-use crate::analysis::{Metric, RowSummary, Summary};
+use crate::analysis::{RowSummary, Summary, TimeMetric};
 use crate::profile::Phase;
 use crate::text::{count, duration};
 
@@ -56,5 +56,5 @@ fn runtime_ns(row: &RowSummary) -> u64 {
 }
 
 fn work_ns(row: &RowSummary) -> u64 {
-    row.threads(Metric::Busy).mean_ns.saturating_sub(runtime_ns(row))
+    row.threads(TimeMetric::Busy).mean_ns.saturating_sub(runtime_ns(row))
 }

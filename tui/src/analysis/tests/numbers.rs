@@ -23,7 +23,7 @@ fn statistics_cover_the_enclosing_team_and_no_other_thread() {
            region some 4       60
            parallel inner 5    20 - - - 20",
     ));
-    let busy = |name| ms(row(&summary.rows, name).threads(Metric::Busy));
+    let busy = |name| ms(row(&summary.rows, name).threads(TimeMetric::Busy));
     assert_eq!(busy("some"), [30, 0, 60]);
     assert_eq!(busy("pair"), [50, 10, 90]);
     assert_eq!(busy("inner"), [20, 20, 20]);
@@ -39,7 +39,7 @@ fn statistics_cover_the_enclosing_team_and_no_other_thread() {
 #[test]
 fn in_a_window_a_team_is_known_by_the_rows_inside_it() {
     let summary = Summary::of(&rank(0, "parallel team 1\n region one 2 40\n region other 3 - 40"));
-    assert_eq!(ms(row(&summary.rows, "one").threads(Metric::Total)), [20, 0, 40]);
+    assert_eq!(ms(row(&summary.rows, "one").threads(TimeMetric::Total)), [20, 0, 40]);
 }
 
 #[test]
@@ -49,8 +49,11 @@ fn time_is_wall_time_averaged_over_ranks_of_which_some_never_entered() {
     let summary = Summary::of(&profile);
     let io = row(&summary.rows, "io");
     assert_eq!((io.time_ns() / MS, summary.percent(io)), (40, Some(80.0)));
-    assert_eq!((ms(io.threads(Metric::Busy)), ms(io.ranks(Metric::Busy))), ([30, 0, 80], [30, 0, 60]));
-    assert_eq!(io.ranks(Metric::Busy).diff_pct, Some(200.0));
+    assert_eq!(
+        (ms(io.threads(TimeMetric::Busy)), ms(io.ranks(TimeMetric::Busy))),
+        ([30, 0, 80], [30, 0, 60])
+    );
+    assert_eq!(io.ranks(TimeMetric::Busy).diff_pct, Some(200.0));
     let alone = Summary::new(&profile, &Scope { only: Some(profile.processes[1].id()), ..Scope::default() });
     assert_eq!((alone.time_ns() / MS, row(&alone.rows, "io").is_empty()), (10, true));
 }
@@ -78,7 +81,7 @@ fn the_flat_view_merges_callers_and_counts_a_nested_repeat_once() {
     let summary = Summary::new(&rank(0, outline), &Scope { flat: true, ..Scope::default() });
     let smooth = row(&summary.flat, "smooth");
     assert_eq!((smooth.time_ns() / MS, smooth.visits()), (35, Some(3)));
-    assert_eq!(ms(smooth.threads(Metric::SelfTime)), [35; 3]);
+    assert_eq!(ms(smooth.threads(TimeMetric::SelfTime)), [35; 3]);
     let callers = smooth.children.iter().map(|&row| &summary.callers(row)[0].place.name);
     assert_eq!(callers.collect::<Vec<_>>(), ["ocean", "ocean", "air"]);
 }

@@ -16,8 +16,8 @@ fn consult(summary: &Summary) -> String {
     answers.extend(summary.findings().into_iter().map(|finding| finding.evidence));
     for row in summary.rows.iter().chain(&summary.flat) {
         let slowest =
-            Metric::ALL.map(|metric| row.threads(metric).slowest.map(|who| summary.thread_name(who)));
-        let ranks = Metric::ALL
+            TimeMetric::ALL.map(|metric| row.threads(metric).slowest.map(|who| summary.thread_name(who)));
+        let ranks = TimeMetric::ALL
             .map(|metric| row.ranks(metric).slowest.map(|rank| summary.processes[rank as usize].id()));
         answers += &format!("{slowest:?}{ranks:?}{:?}{:?}", summary.team_values(row), summary.hot_flat(row));
     }
@@ -50,7 +50,7 @@ proptest! {
             let cells: Vec<_> = profile.rows.iter().filter(|row| below.contains(&row.id)).flat_map(|row| &row.cells).collect();
             let total_ns = |who| cells.iter().filter(|cell| cell.who() == who).map(|cell| cell.counters.self_ns()).sum::<u64>();
             let team: Vec<_> = summary.team_values(row).unwrap().iter().map(|one| total_ns(one.who)).collect();
-            let spread = row.threads(Metric::Total);
+            let spread = row.threads(TimeMetric::Total);
             prop_assert!(row.threads_seen().iter().all(|one| one.total_ns == total_ns(one.who)));
             prop_assert_eq!(spread.min_ns, team.iter().copied().min().unwrap_or(0));
             prop_assert_eq!(spread.max_ns, team.iter().copied().max().unwrap_or(0));

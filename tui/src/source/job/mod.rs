@@ -186,17 +186,23 @@ impl Job {
     fn part(&self, namer: &mut Namer, start: &Moment, deadline: Option<Instant>) -> Profile {
         let mut starts: HashMap<ProcessId, &Snapshot> =
             start.snapshots.iter().map(|at| ((&at.identity).into(), &**at)).collect();
-        let intervals =
-            self.snapshots().map(|whole| Interval::new(whole, starts.remove(&(&whole.identity).into())));
+        let is_window = !start.snapshots.is_empty() || !start.sums.is_empty();
+        let unborn = is_window.then(Snapshot::default);
+        let intervals = self
+            .snapshots()
+            .map(|whole| Interval::new(whole, starts.remove(&(&whole.identity).into()).or(unborn.as_ref())));
         let mut profile = namer.profile(intervals.collect(), deadline);
         profile.warnings.extend_from_slice(&self.warnings);
         if self.sums().next().is_none() {
             return profile;
         }
-        // The processes that are left in `starts` have been added up since.
-        let gone = namer.profile(starts.into_values().map(|at| Interval::new(at, None)).collect(), deadline);
         let mut sum = joined(self.sums(), None);
-        sum.subtract(&joined(start.sums.iter(), Some(gone)));
+        if is_window {
+            // The processes that are left in `starts` have been added up since.
+            let gone =
+                namer.profile(starts.into_values().map(|at| Interval::new(at, None)).collect(), deadline);
+            sum.subtract(&joined(start.sums.iter(), Some(gone)));
+        }
         Profile::merge([sum, profile])
     }
 

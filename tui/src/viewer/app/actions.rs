@@ -8,7 +8,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use omptop_shared::snapshot::Sampling;
 
 use super::{App, Effect, Message, Search, View};
-use crate::analysis::Metric;
+use crate::analysis::TimeMetric;
 use crate::feed::Window;
 use crate::viewer::intent::Intent;
 use crate::viewer::keys::{self, Action};
@@ -53,7 +53,7 @@ impl App {
             Action::PreviousView => self.step_view(-1),
             Action::Detail => self.pane = self.pane.next(),
             Action::Metric => {
-                self.order.metric = Metric::ALL[(self.order.metric as usize + 1) % Metric::ALL.len()]
+                self.order.metric = TimeMetric::ALL[(self.order.metric as usize + 1) % TimeMetric::ALL.len()]
             }
             Action::Sort => {
                 let column = self.order.next_column(self.summary());

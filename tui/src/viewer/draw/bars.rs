@@ -3,12 +3,12 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use crate::analysis::{Metric, RowSummary, Summary, ThreadValues};
+use crate::analysis::{RowSummary, Summary, ThreadValues, TimeMetric};
 use crate::viewer::theme;
 
 /// The colour of a row's imbalance, chosen by the time that it costs across threads or across ranks.
 pub fn cost(summary: &Summary, row: &RowSummary) -> Style {
-    let ranks = row.ranks(Metric::Busy);
+    let ranks = row.ranks(TimeMetric::Busy);
     theme::cost(share(row.gain_ns().max(ranks.max_ns.saturating_sub(ranks.mean_ns)), summary.time_ns()))
 }
 
@@ -17,19 +17,19 @@ pub fn share(part: u64, whole: u64) -> f64 {
 }
 
 /// The largest value in each of up to `count` groups of neighbours, so that no straggler is averaged away.
-pub fn peaks(values: &[ThreadValues], metric: Metric, count: usize) -> Vec<u64> {
+pub fn peaks(values: &[ThreadValues], metric: TimeMetric, count: usize) -> Vec<u64> {
     let peak = |group: &[ThreadValues]| group.iter().map(|value| value.ns(metric)).max().unwrap_or(0);
     values.chunks(values.len().div_ceil(count.max(1)).max(1)).map(peak).collect()
 }
 
 /// The metric to draw bars of. A row that is nothing but waiting, as an MPI call is, has no busy time to show.
-pub fn metric_to_draw(row: &RowSummary, metric: Metric) -> Metric {
-    let only_waits = row.threads(Metric::Busy).max_ns == 0 && row.threads(Metric::Wait).max_ns > 0;
-    if metric == Metric::Busy && only_waits { Metric::Wait } else { metric }
+pub fn metric_to_draw(row: &RowSummary, metric: TimeMetric) -> TimeMetric {
+    let only_waits = row.threads(TimeMetric::Busy).max_ns == 0 && row.threads(TimeMetric::Wait).max_ns > 0;
+    if metric == TimeMetric::Busy && only_waits { TimeMetric::Wait } else { metric }
 }
 
 /// One bar per thread of the team. Empty until the row's per-thread values have arrived.
-pub fn strip(summary: &Summary, row: &RowSummary, metric: Metric, width: usize) -> Span<'static> {
+pub fn strip(summary: &Summary, row: &RowSummary, metric: TimeMetric, width: usize) -> Span<'static> {
     let (wanted, metric) = (metric, metric_to_draw(row, metric));
     let style = if metric == wanted { cost(summary, row) } else { theme::FAINT };
     let peaks = peaks(&summary.team_values(row).unwrap_or_default(), metric, width);
@@ -58,8 +58,8 @@ pub const BUSY: (char, Style) = ('█', theme::PLAIN.fg(theme::GREEN));
 pub const WAIT: (char, Style) = ('░', theme::NOTICE);
 
 pub fn busy_and_wait(values: &ThreadValues, row: &RowSummary, width: usize) -> Vec<Span<'static>> {
-    let parts = [(values.ns(Metric::Busy), BUSY.0, BUSY.1), (values.wait_ns, WAIT.0, WAIT.1)];
-    stacked(parts, row.threads(Metric::Total).max_ns, width)
+    let parts = [(values.ns(TimeMetric::Busy), BUSY.0, BUSY.1), (values.wait_ns, WAIT.0, WAIT.1)];
+    stacked(parts, row.threads(TimeMetric::Total).max_ns, width)
 }
 
 pub fn legend() -> Vec<Span<'static>> {

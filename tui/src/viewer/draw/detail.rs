@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use super::fit::{self, Cut};
 use super::{Canvas, bars, history, hot, names, source};
 use crate::analysis::columns::thread_tag;
-use crate::analysis::{Metric, RowSummary, ThreadValues};
+use crate::analysis::{RowSummary, ThreadValues, TimeMetric};
 use crate::text::{self, duration};
 use crate::viewer::app::{App, RowRef};
 use crate::viewer::view::{Pane, View};
@@ -77,8 +77,8 @@ fn verdict(app: &App, row: &RowSummary, room: usize) -> Vec<Span<'static>> {
         let evidence = fit::clauses(&finding.evidence, room.saturating_sub(gain.len() + 2));
         return vec![Span::styled(gain, style), format!(": {evidence}").into()];
     }
-    let metric = bars::metric_to_draw(row, Metric::Busy);
-    let verb = if metric == Metric::Wait { "waits" } else { "is busy" };
+    let metric = bars::metric_to_draw(row, TimeMetric::Busy);
+    let verb = if metric == TimeMetric::Wait { "waits" } else { "is busy" };
     let (threads, ranks) = (row.threads(metric), row.ranks(metric));
     let fact = |who: String, max_ns: u64, mean_ns| {
         let excess = 100.0 * bars::share(max_ns.saturating_sub(mean_ns), mean_ns);
@@ -89,7 +89,7 @@ fn verdict(app: &App, row: &RowSummary, room: usize) -> Vec<Span<'static>> {
     let thread = threads.slowest.filter(|_| has_teams).map(|who| summary.thread_name(who));
     let mut facts = Vec::from_iter(rank.and_then(|rank| fact(rank, ranks.max_ns, ranks.mean_ns)));
     facts.extend(thread.and_then(|thread| fact(thread, threads.max_ns, threads.mean_ns)));
-    if metric == Metric::Wait {
+    if metric == TimeMetric::Wait {
         facts.insert(0, "nothing but waiting".to_owned());
     } else if row.gain_ns() > 0 {
         facts.push(format!("balancing saves up to {}", duration(row.gain_ns())));

@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use super::fit::{self, Cut};
 use super::{Canvas, bars, detail, names};
 use crate::analysis::columns::thread_tag;
-use crate::analysis::{Amount, Metric};
+use crate::analysis::{Amount, TimeMetric};
 use crate::profile::Kind;
 use crate::text::{self, duration, or_unknown};
 use crate::viewer::app::{App, RowRef};
@@ -27,7 +27,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
         (_, Kind::Parallel | Kind::Loop | Kind::Distribute) => Some(("Iters", text::count as _)),
         _ => None,
     };
-    let metrics = [Metric::Busy, Metric::Wait, Metric::SelfTime, Metric::Total];
+    let metrics = [TimeMetric::Busy, TimeMetric::Wait, TimeMetric::SelfTime, TimeMetric::Total];
     let numbers = |cells: Vec<String>| cells.iter().map(|cell| format!(" {cell:>7}")).collect::<String>();
     let titles =
         ["Busy", "Wait", "Self", "Total", "Visits"].into_iter().chain(amount.map(|(title, _)| title));
@@ -40,13 +40,13 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     let values = summary.team_values(row).unwrap_or_default();
     for (index, mut area) in canvas.scroll(area, app.cursor(View::Row).first.unwrap_or(0), values.len()) {
         let value = &values[index];
-        let is_slowest = values.len() > 1 && row.threads(Metric::Busy).slowest == Some(value.who);
+        let is_slowest = values.len() > 1 && row.threads(TimeMetric::Busy).slowest == Some(value.who);
         let style = if is_slowest { theme::STRONG } else { theme::PLAIN };
         canvas.put(area.cut_left(TAG), Span::styled(format!(" {}", thread_tag(summary, value.who)), style));
         canvas.put(area.cut_left(bar), bars::busy_and_wait(value, row, bar));
         let mut cells = Vec::from(metrics.map(|metric| duration(value.ns(metric))));
         cells.push(or_unknown(row.counts_visits().then_some(value.visits), text::count));
-        cells.extend(amount.map(|(_, text)| or_unknown(value.amount, text)));
+        cells.extend(amount.map(|(_, text)| or_unknown(value.amount(), text)));
         canvas.put(area, Span::styled(numbers(cells), style));
     }
 }
