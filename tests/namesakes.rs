@@ -127,7 +127,7 @@ fn sampled_lines_name_their_functions_as_rows_do() {
     on_both_runtimes(|lab, compiler| {
         let program = lab.build("naming/spinning.cpp", compiler);
         let report = lab.profile_with(&program, &["--sample"], |run| run.arg(&program));
-        let spots = load(lab, &report).rows.into_iter().flat_map(|row| row.spots).map(|(_, spot)| spot);
+        let spots = load(lab, &report).rows.into_iter().flat_map(|row| row.spots).map(|((_, spot), _)| spot);
         let own = spots.filter(|spot| spot.file.as_ref().is_some_and(|file| file.ends_with("spinning.cpp")));
         let names = BTreeSet::from_iter(own.map(|spot| spot.function));
         for name in ["spin(float)", "spin(double)", "in_a_task"] {

@@ -33,7 +33,7 @@ fn sampling_is_off_until_a_reader_asks_and_stops_again() {
     let mut program = Running::start(&mut lab.preloaded(lab.build("sampled.c", Compiler::Gnu)));
     program.read_line();
     let mut segment = Segment::open(&segments_of(program.pid())[0]).unwrap();
-    let samples = |snapshot: &Snapshot| snapshot.samples.iter().map(|sample| sample.count).sum::<u64>();
+    let samples = |snapshot: &Snapshot| snapshot.samples.iter().map(|(_, count)| count).sum::<u64>();
     let before = segment.snapshot().unwrap();
     assert_eq!((before.sampling, samples(&before)), (Sampling::Off, 0));
 

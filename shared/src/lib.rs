@@ -23,6 +23,7 @@ pub mod samples;
 pub mod slot;
 pub mod snapshot;
 pub mod spread;
+pub mod table;
 pub mod timer_table;
 pub mod timers;
 pub mod window;

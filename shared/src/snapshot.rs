@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::handshake::Launcher;
 use crate::metrics::Metrics;
 use crate::packed::Packed;
+use crate::table::Table;
 use crate::{Kind, Phase};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,8 +27,8 @@ pub struct Snapshot {
     pub catalog: Arc<Catalog>,
     /// In the order of their numbers.
     pub threads: Vec<Thread>,
-    /// In the order of node and address.
-    pub samples: Vec<Sample>,
+    /// By node and instruction. Code that belongs to no file has no address.
+    pub samples: Table<(u32, Option<Address>)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -210,13 +211,4 @@ impl Counters {
         self.visits = operation(self.visits, other.visits);
         self.phase_ns = std::array::from_fn(|phase| operation(self.phase_ns[phase], other.phase_ns[phase]));
     }
-}
-
-/// How often the sampler found a thread at one instruction while it was in one node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sample {
-    pub node: u32,
-    /// None in code that belongs to no file.
-    pub address: Option<Address>,
-    pub count: u64,
 }

@@ -1,9 +1,8 @@
 //! The difference between two snapshots of one process. It is worked out as it is read, and never copied.
 
-use std::collections::BTreeMap;
-
 use crate::packed::Unpacker;
-use crate::snapshot::{Counters, Sample, Snapshot, Thread};
+use crate::snapshot::{Address, Counters, Snapshot, Thread};
+use crate::table::Table;
 
 /// A process's whole run, and the point from which it counts.
 #[derive(Clone, Copy)]
@@ -53,13 +52,12 @@ impl<'a> Interval<'a> {
         })
     }
 
-    pub fn samples(self) -> impl Iterator<Item = Sample> {
-        let earlier = self.start.map_or(&[][..], |start| &start.samples);
-        self.whole.samples.iter().filter_map(move |&sample| {
-            let found = earlier.binary_search_by_key(&(sample.node, sample.address), |s| (s.node, s.address));
-            let count = sample.count.saturating_sub(found.map_or(0, |index| earlier[index].count));
-            (count > 0).then_some(Sample { count, ..sample })
-        })
+    pub fn samples(self) -> Table<(u32, Option<Address>)> {
+        let mut samples = self.whole.samples.clone();
+        if let Some(start) = self.start {
+            samples.subtract(&start.samples);
+        }
+        samples
     }
 }
 
@@ -87,13 +85,4 @@ impl ThreadInterval<'_> {
 fn same_thread<'a>(thread: &Thread, earlier: &'a [Thread]) -> Option<&'a Thread> {
     let key = |thread: &Thread| (thread.outsider, thread.outsider.unwrap_or(thread.number));
     earlier.binary_search_by_key(&key(thread), key).ok().map(|index| &earlier[index])
-}
-
-/// One sample for each node and address, in their order.
-pub(crate) fn sum_samples(samples: impl Iterator<Item = Sample>) -> Vec<Sample> {
-    let mut counts = BTreeMap::new();
-    for sample in samples {
-        *counts.entry((sample.node, sample.address)).or_default() += sample.count;
-    }
-    counts.into_iter().map(|((node, address), count)| Sample { node, address, count }).collect()
 }

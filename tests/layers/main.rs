@@ -40,6 +40,7 @@ const TABLES: &[Layers] = &[
             &["text"],
             &["analysis", "embedded", "symbols"],
             &["feed"],
+            &["history"],
             &["report", "source", "viewer"],
             &["commands"],
         ],

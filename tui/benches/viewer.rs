@@ -46,7 +46,7 @@ fn measure(ranks: u32, threads: u32, rows: usize) {
     for row in profile.rows.iter_mut().filter(|row| !row.cells.is_empty()) {
         let (function, file) = (row.place.name.clone(), row.place.file.clone());
         let samples = 1 + row.id.0 % 99;
-        row.spots.push((0, Spot { function, file, line: row.place.line, in_runtime: false, samples }));
+        row.spots.extend([((0, Spot { function, file, line: row.place.line, in_runtime: false }), samples)]);
     }
     profile.save(&path, Existing::Keep).unwrap();
     let mut viewer = Terminal::start(Command::new(env!("CARGO_BIN_EXE_omptop")).arg(path), 80, 24);

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod commands;
 pub mod embedded;
 pub mod feed;
+pub mod history;
 pub mod profile;
 pub mod report;
 pub mod source;

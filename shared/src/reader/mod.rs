@@ -64,10 +64,6 @@ impl Segment {
         Ok(Segment { path: path.to_owned(), file, mapping, decoder, alive_at: None, death: None })
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// Its rank is the environment's. A snapshot has the one that MPI gave.
     pub fn identity(&self) -> &Identity {
         &self.decoder.catalog.identity
@@ -300,9 +296,7 @@ impl Decoder {
             resets,
             sampling: header.control.sampling(),
             catalog: self.catalog.shared(),
-            samples: crate::window::sum_samples(
-                readings.iter_mut().flat_map(|record| record.samples.drain(..)),
-            ),
+            samples: readings.iter_mut().flat_map(|record| record.samples.drain(..)).collect(),
             threads: numbering::threads(readings),
         })
     }

@@ -14,7 +14,7 @@ use crate::memory::Memory;
 use crate::metrics::{Measure, Metrics};
 use crate::packed::Packed;
 use crate::samples::SampleTable;
-use crate::snapshot::{Counters, Sample, Thread};
+use crate::snapshot::{Address, Counters, Thread};
 
 /// A large segment is not in the cache, and the processor does not fetch ahead across pages by itself.
 const BLOCKS_AHEAD: usize = 2;
@@ -29,6 +29,9 @@ pub(super) struct ReadContext<'a> {
     pub scale: Scale,
     pub catalog: &'a CatalogReader,
 }
+
+/// An entry of `Snapshot::samples`.
+type Sample = ((u32, Option<Address>), u64);
 
 pub(super) struct ThreadReading {
     pub number: Option<u32>,
@@ -159,11 +162,7 @@ impl ReadContext<'_> {
     fn samples(&self, record: &ThreadRecord, budget: &mut usize) -> Result<Vec<Sample>, ReadError> {
         let tables = chain(self.memory, &record.first_samples, |table: &SampleTable| &table.next, budget)?;
         let samples = tables.iter().flat_map(|table| table.spots()).filter_map(|(spot, count)| {
-            Some(Sample {
-                node: self.catalog.node(spot.node.into())?,
-                address: self.catalog.address_of(spot),
-                count,
-            })
+            Some(((self.catalog.node(spot.node.into())?, self.catalog.address_of(spot)), count))
         });
         Ok(samples.collect())
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use omptop_shared::spread::mean;
 
 use super::lives::Lives;
-use super::row::hottest;
 use super::sums::{Sums, Times, absent_ns, add_by_thread};
 use super::team::Span;
 use super::{
@@ -39,8 +38,9 @@ pub(super) fn summarise(profile: &Profile, scope: &Scope) -> Summary {
         }
         let row = &mut pass.rows[index];
         row.cells = scope.wants_detail(row).then_some(values);
-        let spots = sources[index].spots.iter().filter(|(process, _)| chosen.contains(&(*process as usize)));
-        row.spots = hottest(spots.map(|(_, spot)| spot));
+        let spots =
+            sources[index].spots.iter().filter(|((process, _), _)| chosen.contains(&(*process as usize)));
+        row.spots = spots.map(|((_, spot), count)| (spot.clone(), count)).collect();
     }
     pass.share_gains();
     let Pass { rows, mut processes, lives, .. } = pass;

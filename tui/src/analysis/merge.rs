@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::row::hottest;
 use super::team::Span;
 use super::{RowSummary, Summary, ThreadId, outline};
 use crate::profile::function_names::tell_namesakes_apart;
@@ -35,7 +34,6 @@ impl Summary {
         merged.flat = flat.into_values().collect();
         for row in merged.rows.iter_mut().chain(&mut merged.flat) {
             row.members.tidy();
-            row.spots = hottest(&row.spots);
             if let Some(cells) = &mut row.cells {
                 cells.sort_by_key(|cell| cell.who);
             }
@@ -72,7 +70,7 @@ impl RowSummary {
         self.members
             .0
             .extend(other.members.0.iter().map(|&span| Span { process: process(span.process), ..span }));
-        self.spots.extend_from_slice(&other.spots);
+        self.spots.extend(other.spots.clone());
         if let Some(cells) = &other.cells {
             let renumbered = cells.iter().map(|&cell| super::ThreadValues { who: thread(cell.who), ..cell });
             self.cells.get_or_insert_default().extend(renumbered);

@@ -182,13 +182,13 @@ impl Summary {
     }
 
     /// The samples in a row's subtree by source line, the most first.
-    pub fn hot(&self, row: usize) -> Vec<Spot> {
-        row::hottest(self.subtree(row).iter().flat_map(|below| &below.spots))
+    pub fn hot(&self, row: usize) -> Vec<(Spot, u64)> {
+        row::hottest(self.subtree(row))
     }
 
     /// The samples of a row of the flat view.
-    pub fn hot_flat(&self, row: &RowSummary) -> Vec<Spot> {
-        row::hottest(self.outermost(row).flat_map(|top| self.subtree(top)).flat_map(|below| &below.spots))
+    pub fn hot_flat(&self, row: &RowSummary) -> Vec<(Spot, u64)> {
+        row::hottest(self.outermost(row).flat_map(|top| self.subtree(top)))
     }
 
     /// The occurrences of a flat row that lie within no other.

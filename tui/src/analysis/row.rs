@@ -1,14 +1,12 @@
 //! The numbers of one row.
 
-use std::collections::BTreeMap;
-
 use omptop_shared::spread::{Spread, mean};
 use serde::{Deserialize, Serialize};
 
 use super::sums::Sums;
 use super::team::Members;
 use super::{Activity, ThreadId};
-use crate::profile::{Kind, Metric, Metrics, Phase, Place, RowId, Spot};
+use crate::profile::{Kind, Metric, Metrics, Phase, Place, RowId, Spot, Table};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 pub enum TimeMetric {
@@ -117,8 +115,8 @@ pub struct RowSummary {
     /// Each thread with a visit here or time in the subtree, in order, if the row's detail was in scope.
     /// `Summary::team_values` gives those of the team instead.
     pub cells: Option<Vec<ThreadValues>>,
-    /// The samples in this row itself, the most first.
-    pub spots: Vec<Spot>,
+    /// The samples in this row itself.
+    pub spots: Table<Spot>,
     pub(super) sums: Sums,
     /// Of a row that opens a team, its threads. Outside any team, those with time in the subtree.
     pub(super) members: Members,
@@ -149,7 +147,7 @@ impl RowSummary {
             place,
             parent,
             cells: None,
-            spots: Vec::new(),
+            spots: Default::default(),
             sums: Sums::default(),
             members: Members::default(),
             children: Vec::new(),
@@ -248,16 +246,8 @@ impl RowSummary {
     }
 }
 
-/// One spot per source line, the most samples first.
-pub(super) fn hottest<'a>(spots: impl IntoIterator<Item = &'a Spot>) -> Vec<Spot> {
-    let mut lines = BTreeMap::new();
-    for spot in spots {
-        let (_, samples) =
-            lines.entry((spot.line, &spot.function, &spot.file, spot.in_runtime)).or_insert((spot, 0));
-        *samples = spot.samples.saturating_add(*samples);
-    }
-    let mut spots: Vec<_> =
-        lines.into_values().map(|(spot, samples)| Spot { samples, ..spot.clone() }).collect();
-    spots.sort_by_key(|spot| std::cmp::Reverse(spot.samples));
-    spots
+/// The samples in these rows by source line, the most first.
+pub(super) fn hottest<'a>(rows: impl IntoIterator<Item = &'a RowSummary>) -> Vec<(Spot, u64)> {
+    let lines = Table::from_iter(rows.into_iter().flat_map(|row| row.spots.iter()));
+    lines.ranked().into_iter().map(|(spot, count)| (spot.clone(), count)).collect()
 }

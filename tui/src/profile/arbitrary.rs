@@ -55,7 +55,8 @@ fn rank(number: fn() -> BoxedStrategy<u64>) -> impl Strategy<Value = Profile> {
         (any::<sample::Index>(), place(), btree_map(0..MOST_THREADS, counters, 0..5), option::of(number()));
     (btree_set(0..MOST_THREADS, 1..5), vec(row, 0..14), number()).prop_map(|(threads, rows, idle_ns)| {
         let place = Place::new(Kind::Program, "model");
-        let mut tree = vec![Row { id: RowId::default(), parent: None, place, cells: vec![], spots: vec![] }];
+        let mut tree =
+            vec![Row { id: RowId::default(), parent: None, place, cells: vec![], spots: Default::default() }];
         let mut lives = HashMap::<_, u64>::new();
         for (parent, place, cells, samples) in rows {
             let parent = parent.index(tree.len());
@@ -66,7 +67,10 @@ fn rank(number: fn() -> BoxedStrategy<u64>) -> impl Strategy<Value = Profile> {
             let cells: Vec<_> =
                 cells.map(|(thread, counters)| Cell { process: 0, thread, counters }).collect();
             let spot = |samples| {
-                (0, Spot { function: place.name.clone(), file: None, line: None, in_runtime: false, samples })
+                (
+                    (0, Spot { function: place.name.clone(), file: None, line: None, in_runtime: false }),
+                    samples,
+                )
             };
             if tree.iter().all(|row| row.id != id) {
                 for cell in &cells {
@@ -76,7 +80,7 @@ fn rank(number: fn() -> BoxedStrategy<u64>) -> impl Strategy<Value = Profile> {
                 tree.push(Row {
                     id,
                     parent: Some(parent as u32),
-                    spots: Vec::from_iter(samples.map(spot)),
+                    spots: samples.map(spot).into_iter().collect(),
                     place,
                     cells,
                 });

@@ -59,7 +59,7 @@ impl Profile {
         let process = |index: u32| self.processes.get(index as usize);
         let mut threads = row.cells.iter().map(|cell| process(cell.process)?.thread_index(cell.thread));
         ensure!(threads.all(|thread| thread.is_some()), "a row names a thread that is not listed");
-        ensure!(row.spots.iter().all(|spot| process(spot.0).is_some()), "a sample names no process");
+        ensure!(row.spots.keys().all(|spot| process(spot.0).is_some()), "a sample names no process");
         Ok(())
     }
 

@@ -51,9 +51,14 @@ impl Encoder<'_> {
         Ok(())
     }
 
-    pub fn list<T>(&mut self, items: &[T], item: impl Fn(&mut Self, &T) -> Result<()>) -> Result<()> {
+    pub fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+        item: impl Fn(&mut Self, T) -> Result<()>,
+    ) -> Result<()> {
+        let mut items = items.into_iter();
         self.put(items.len())?;
-        items.iter().try_for_each(|each| item(self, each))
+        items.try_for_each(|each| item(self, each))
     }
 
     pub fn choice<T: PartialEq>(&mut self, choices: &[T], chosen: T) -> Result<()> {
@@ -62,7 +67,7 @@ impl Encoder<'_> {
 
     /// Says which metrics each later call of `metrics` writes.
     pub fn metric_names(&mut self) -> Result<()> {
-        self.list(&Metric::ALL, |out, metric| out.put(metric.declaration().name))
+        self.list(Metric::ALL, |out, metric| out.put(metric.declaration().name))
     }
 
     pub fn metrics(&mut self, metrics: &Metrics) -> Result<()> {

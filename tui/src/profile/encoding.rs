@@ -134,7 +134,7 @@ pub(super) fn read_row(body: &mut Decoder) -> Result<Row> {
     let (id, parent, kind, name, detail, file, line, discriminator, built_unix_s) = body.take()?;
     let place =
         Place { kind: choice(Kind::ALL, kind)?, name, detail, file, line, discriminator, built_unix_s };
-    Ok(Row { id: RowId(id), parent, place, cells: Vec::new(), spots: Vec::new() })
+    Ok(Row { id: RowId(id), parent, place, cells: Vec::new(), spots: Default::default() })
 }
 
 fn write_cells(out: &mut Encoder, row: &Row) -> Result<()> {
@@ -158,16 +158,17 @@ pub(super) fn read_cells(
 }
 
 fn write_spots(out: &mut Encoder, row: &Row) -> Result<()> {
-    out.list(&row.spots, |out, (process, Spot { function, file, line, in_runtime, samples })| {
+    out.list(row.spots.iter(), |out, ((process, Spot { function, file, line, in_runtime }), samples)| {
         out.put((process, function, file, line, in_runtime, samples))
     })
 }
 
 pub(super) fn read_spots(body: &mut Decoder, row: &mut Row) -> Result<()> {
-    row.spots = body.list(|body| {
+    let spots = body.list(|body| {
         let (process, function, file, line, in_runtime, samples) = body.take()?;
-        Ok((process, Spot { function, file, line, in_runtime, samples }))
+        Ok(((process, Spot { function, file, line, in_runtime }), samples))
     })?;
+    row.spots = spots.into();
     Ok(())
 }
 

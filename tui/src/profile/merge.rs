@@ -63,7 +63,7 @@ impl Profile {
                     parent: parent.map(|parent| parent as u32),
                     place: place.clone(),
                     cells: vec![],
-                    spots: vec![],
+                    spots: Default::default(),
                 }
             });
             for (Row { place, cells, spots, .. }, index) in part.rows.into_iter().zip(moved_to) {
@@ -76,7 +76,9 @@ impl Profile {
                         .filter_map(|&cell| Some(Cell { process: renumbered(cell.process)?, ..cell })),
                 );
                 row.spots.extend(
-                    spots.into_iter().filter_map(|(process, spot)| Some((renumbered(process)?, spot))),
+                    spots
+                        .into_iter()
+                        .filter_map(|((process, spot), count)| Some(((renumbered(process)?, spot), count))),
                 );
             }
             if renumbering.iter().any(Option::is_some) {

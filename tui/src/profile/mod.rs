@@ -19,6 +19,7 @@ mod worlds;
 
 pub use omptop_shared::metrics::{Measure, Metric, Metrics};
 use omptop_shared::snapshot::{Counters, Identity, Sampling, State};
+pub use omptop_shared::table::Table;
 pub use omptop_shared::{Kind, Phase};
 use serde::{Deserialize, Serialize};
 
@@ -84,8 +85,8 @@ pub struct Row {
     pub place: Place,
     /// In the order of process and thread. A thread whose counters are empty has none.
     pub cells: Vec<Cell>,
-    /// Samples taken in this row itself, each with its index into `Profile::processes`.
-    pub spots: Vec<(u32, Spot)>,
+    /// Samples taken in this row itself, by index into `Profile::processes` and source line.
+    pub spots: Table<(u32, Spot)>,
 }
 
 /// What a row stands for in the source. All of its text is the user's, and is not yet safe to print.
@@ -151,13 +152,12 @@ pub struct Cell {
     pub counters: Counters,
 }
 
-/// The samples that fell on one source line.
+/// A source line on which samples fell.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Spot {
+    pub line: Option<u32>,
     pub function: String,
     pub file: Option<String>,
-    pub line: Option<u32>,
     /// In the OpenMP runtime, an MPI library or the agent, and so not the program's work.
     pub in_runtime: bool,
-    pub samples: u64,
 }

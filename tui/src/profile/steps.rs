@@ -9,7 +9,7 @@ use std::mem;
 use omptop_shared::snapshot::State;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Process, Profile, Spot, Thread, worlds};
+use super::{Cell, Process, Profile, Thread, worlds};
 
 const MOST_PROGRAMS: usize = 32;
 
@@ -84,16 +84,9 @@ impl Profile {
                 }
                 cell.who() == kept.who()
             });
-            let mut spots = BTreeMap::<_, u64>::new();
-            for (process, spot) in row.spots.drain(..) {
-                let samples = spot.samples;
-                let sum =
-                    spots.entry((new_index[process as usize], Spot { samples: 0, ..spot })).or_default();
-                *sum = sum.saturating_add(samples);
-            }
-            row.spots.extend(
-                spots.into_iter().map(|((process, spot), samples)| (process, Spot { samples, ..spot })),
-            );
+            let spots = mem::take(&mut row.spots).into_iter();
+            row.spots =
+                spots.map(|((process, spot), count)| ((new_index[process as usize], spot), count)).collect();
         }
     }
 }

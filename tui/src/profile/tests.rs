@@ -25,7 +25,13 @@ fn chain(depth: usize, threads: u32) -> Profile {
     while profile.rows.len() < depth {
         let (parent, place) = (profile.rows.len() - 1, Place::new(Kind::Region, "deep"));
         let id = profile.rows[parent].id.child(&place);
-        profile.rows.push(Row { id, parent: Some(parent as u32), place, cells: vec![], spots: vec![] });
+        profile.rows.push(Row {
+            id,
+            parent: Some(parent as u32),
+            place,
+            cells: vec![],
+            spots: Default::default(),
+        });
     }
     leaf.parent = Some(depth as u32 - 1);
     profile.rows.push(leaf);

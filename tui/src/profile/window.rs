@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use omptop_shared::snapshot::Counters;
 
-use super::{Cell, Process, Profile, Spot};
+use super::{Cell, Process, Profile};
 
 impl Profile {
     /// Takes away the numbers of `earlier`, which holds the first steps of this profile's processes.
@@ -31,15 +31,10 @@ impl Profile {
                 }
             }
             row.cells.retain(|cell| !cell.counters.is_empty());
-            let line = |spot: &Spot| Spot { samples: 0, ..spot.clone() };
-            let spots =
-                then.spots.iter().map(|(process, spot)| ((now[*process as usize], line(spot)), spot.samples));
-            let spots: HashMap<_, _> = spots.collect();
-            row.spots.retain_mut(|(process, spot)| {
-                let before = spots.get(&(Some(*process), line(spot))).copied();
-                spot.samples = spot.samples.saturating_sub(before.unwrap_or(0));
-                spot.samples > 0
+            let spots = then.spots.iter().filter_map(|((process, spot), count)| {
+                Some(((now[*process as usize]?, spot.clone()), count))
             });
+            row.spots.subtract(&spots.collect());
         }
         self.dropped = self.dropped.saturating_sub(earlier.dropped);
     }

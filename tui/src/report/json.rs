@@ -155,11 +155,11 @@ impl Subtree<'_> {
         }
 
         let spots = summary.hot(index);
-        let in_runtime = spots.iter().filter(|spot| spot.in_runtime).map(|spot| spot.samples);
+        let in_runtime = spots.iter().filter(|(spot, _)| spot.in_runtime).map(|&(_, samples)| samples);
         node.serialize_entry("runtime_samples", &in_runtime.fold(0, u64::saturating_add))?;
         node.serialize_entry(
             "hot",
-            &LazyArray(|| spots.iter().filter(|spot| !spot.in_runtime).map(HotLine::from)),
+            &LazyArray(|| spots.iter().filter(|(spot, _)| !spot.in_runtime).map(HotLine::from)),
         )?;
 
         let cell = |values| ThreadCell { keys, values, kind: place.kind };
@@ -186,14 +186,9 @@ struct HotLine<'a> {
     samples: u64,
 }
 
-impl<'a> From<&'a Spot> for HotLine<'a> {
-    fn from(spot: &'a Spot) -> Self {
-        HotLine {
-            function: &spot.function,
-            file: spot.file.as_deref(),
-            line: spot.line,
-            samples: spot.samples,
-        }
+impl<'a> From<&'a (Spot, u64)> for HotLine<'a> {
+    fn from((spot, samples): &'a (Spot, u64)) -> Self {
+        HotLine { function: &spot.function, file: spot.file.as_deref(), line: spot.line, samples: *samples }
     }
 }
 

@@ -98,16 +98,16 @@ fn label(row: &RowSummary) -> String {
 
 fn hot_lines(summary: &Summary) -> String {
     let mut spots = if summary.rows.is_empty() { Vec::new() } else { summary.hot(0) };
-    let all: f64 = spots.iter().map(|spot| spot.samples as f64).sum();
-    spots.retain(|spot| !spot.in_runtime);
+    let all: f64 = spots.iter().map(|&(_, samples)| samples as f64).sum();
+    spots.retain(|(spot, _)| !spot.in_runtime);
     if spots.is_empty() {
         return String::new();
     }
     let mut table = Table::new(["Samples", "%", "<Hot lines", "<Function"]);
-    for spot in spots.iter().take(MAX_HOT_LINES) {
+    for (spot, samples) in spots.into_iter().take(MAX_HOT_LINES) {
         table.add([
-            text::count(spot.samples),
-            format!("{:.1}", 100.0 * spot.samples as f64 / all.max(1.0)),
+            text::count(samples),
+            format!("{:.1}", 100.0 * samples as f64 / all.max(1.0)),
             or_unknown(text::location(spot.file.as_deref(), spot.line), |location| location),
             printable(&spot.function).into_owned(),
         ]);

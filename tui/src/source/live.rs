@@ -1,6 +1,5 @@
 //! A job on this host as the viewer sees it. Windows are differences of raw snapshots, so names can come late.
 
-use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -9,21 +8,19 @@ use anyhow::{Result, ensure};
 use super::job::{Job, Moment};
 use super::naming::Namer;
 use super::saving;
+use super::windows::Windows;
 use crate::analysis::Summary;
 use crate::feed::{Feed, Request, Status, Window};
 use crate::profile::Profile;
 
 /// How long a picture waits for names before it goes out with addresses.
 const PATIENCE: Duration = Duration::from_millis(80);
-/// Of those that are kept, so that quick refreshes take no more memory.
-const CLOSEST_READINGS: Duration = Duration::from_millis(900);
 
 pub struct Live {
     job: Job,
     namer: Namer,
-    /// The first is where the recent window starts, once it is old enough.
-    history: VecDeque<(Instant, Moment)>,
-    mark: Moment,
+    opened: Instant,
+    windows: Windows,
     /// Of the last reading, for the window last asked for.
     window: Window,
     profile: Profile,
@@ -31,8 +28,8 @@ pub struct Live {
 
 impl Live {
     pub fn new(job: Job) -> Live {
-        let (namer, history, mark, window, profile) = Default::default();
-        Live { job, namer, history, mark, window, profile }
+        let (namer, windows, window, profile) = Default::default();
+        Live { job, namer, opened: Instant::now(), windows, window, profile }
     }
 
     pub fn whole(&mut self) -> Profile {
@@ -43,13 +40,13 @@ impl Live {
         self.profile.processes.len()
     }
 
+    /// Never 0, which stands for the start of the job.
+    fn now_ns(&self) -> u64 {
+        1 + self.opened.elapsed().as_nanos() as u64
+    }
+
     fn build_profile(&mut self, patience: Duration) {
-        let start = match self.window {
-            Window::Whole => &Moment::default(),
-            Window::Recent if self.history.len() < 2 => &Moment::default(),
-            Window::Recent => &self.history[0].1,
-            Window::SinceMark => &self.mark,
-        };
+        let start = self.windows.start_of(self.window);
         self.namer.recycle(std::mem::take(&mut self.profile));
         self.profile = self.job.profile(&mut self.namer, start, Some(Instant::now() + patience));
     }
@@ -60,13 +57,9 @@ impl Feed for Live {
         let expects_more = self.job.has_launcher();
         self.job.update(&mut self.namer);
 
-        let now = Instant::now();
         let goes_on = expects_more || self.job.is_running();
-        if goes_on && self.history.back().is_none_or(|last| now - last.0 >= CLOSEST_READINGS) {
-            self.history.push_back((now, self.job.moment()));
-            while self.history.get(1).is_some_and(|next| now - next.0 >= Window::RECENT) {
-                self.history.pop_front();
-            }
+        if goes_on {
+            self.windows.add_reading(self.now_ns(), self.job.moment());
         }
         self.build_profile(PATIENCE);
         let live = goes_on || self.profile.processes.is_empty();
@@ -82,7 +75,7 @@ impl Feed for Live {
     }
 
     fn mark(&mut self) {
-        self.mark = self.job.moment();
+        self.windows.mark(self.now_ns(), self.job.moment());
         if self.window == Window::SinceMark {
             self.build_profile(Duration::ZERO);
         }

@@ -13,3 +13,4 @@ pub mod saving;
 pub mod sweep;
 pub mod target;
 mod unrecorded;
+mod windows;

@@ -45,7 +45,9 @@ fn is_one_threads_job(summary: &Summary, row: usize) -> bool {
 }
 
 fn hottest_line(row: &RowSummary) -> String {
-    let Some(spot) = row.spots.iter().find(|spot| !spot.in_runtime) else { return String::new() };
+    let Some((spot, _)) = row.spots.clone().ranked().into_iter().find(|(spot, _)| !spot.in_runtime) else {
+        return String::new();
+    };
     let location = text::location(spot.file.as_deref(), spot.line).map(|location| format!(" at {location}"));
     format!(", most of all in {}{}", printable(&spot.function), location.unwrap_or_default())
 }

@@ -12,8 +12,13 @@ pub const MS: u64 = 1_000_000;
 /// number and then each thread's self time as `work+wait` in milliseconds, or `-` if it has none.
 pub fn rank(rank: u32, outline: &str) -> Profile {
     let root = Place::new(Kind::Program, "model");
-    let mut rows =
-        vec![Row { id: RowId::default(), parent: None, place: root, cells: vec![], spots: vec![] }];
+    let mut rows = vec![Row {
+        id: RowId::default(),
+        parent: None,
+        place: root,
+        cells: vec![],
+        spots: Default::default(),
+    }];
     let (mut path, mut lives) = (vec![0], Vec::<u64>::new());
     let margin = |line: &str| line.len() - line.trim_start().len();
     let lines: Vec<_> = outline.lines().filter(|line| !line.trim().is_empty()).collect();
@@ -39,7 +44,7 @@ pub fn rank(rank: u32, outline: &str) -> Profile {
             parent: Some(parent as u32),
             place,
             cells,
-            spots: vec![],
+            spots: Default::default(),
         });
     }
     let life_ns = *lives.iter().max().unwrap();

@@ -19,7 +19,7 @@ fn summary() -> Summary {
         parent: index.checked_sub(1),
         place: Place::new(kind, "step"),
         cells: (0..2).map(|thread| Cell { process: 0, thread, counters }).collect(),
-        spots: Vec::new(),
+        spots: Default::default(),
     };
     let threads = (0..2).map(|number| Thread { number, life_ns: 5000, ..Thread::default() }).collect();
     let process = Process {

@@ -6,36 +6,36 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use omptop_shared::discovery::FOLDER;
-use omptop_shared::reader::Segment;
 use omptop_shared::snapshot::{Snapshot, State};
+
+use super::process_source::ProcessSource;
 
 pub(super) struct Member {
     pub path: PathBuf,
     /// Closed once the last snapshot is taken.
-    pub segment: Option<Segment>,
+    pub source: Option<Box<dyn ProcessSource>>,
     pub snapshot: Arc<Snapshot>,
     pub read_at: Instant,
 }
 
 impl Member {
     /// It has no numbers before its first `read`.
-    pub fn new(segment: Segment) -> Member {
-        let path = segment.path().to_owned();
-        Member { path, segment: Some(segment), snapshot: Arc::default(), read_at: Instant::now() }
+    pub fn new(path: PathBuf, source: Box<dyn ProcessSource>) -> Member {
+        Member { path, source: Some(source), snapshot: Arc::default(), read_at: Instant::now() }
     }
 
-    /// Returns a warning if the segment has become unreadable. Its last numbers then stand.
+    /// Returns a warning if the source has become unreadable. Its last numbers then stand.
     pub fn read(&mut self) -> Option<String> {
-        let read = self.segment.as_mut()?.snapshot();
+        let read = self.source.as_mut()?.snapshot();
         self.read_at = Instant::now();
         if !read.as_ref().is_ok_and(|snapshot| snapshot.state == State::Running) {
-            self.segment = None;
+            self.source = None;
         }
         read.map(|snapshot| self.snapshot = snapshot.into()).err().map(|error| unreadable(&self.path, &error))
     }
 
     pub fn has_ended(&self) -> bool {
-        self.segment.is_none()
+        self.source.is_none()
     }
 }
 

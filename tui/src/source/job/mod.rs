@@ -2,6 +2,7 @@
 
 mod ended;
 mod member;
+mod process_source;
 mod search;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -97,7 +98,7 @@ impl Job {
     /// Much cheaper than `refresh`: reads only the processes that have ended.
     pub fn notice_ends(&mut self) {
         for member in &mut self.members {
-            if member.segment.as_mut().is_some_and(|segment| !matches!(segment.state(), Ok(State::Running))) {
+            if member.source.as_mut().is_some_and(|source| !source.is_running()) {
                 self.warnings.extend(member.read());
             }
         }
@@ -119,11 +120,11 @@ impl Job {
         // Of a process that has called `exec`, only the last program ends now, and it may not be recorded.
         let members = self.members.iter_mut().filter(|member| pid_of(&member.path) == Some(pid));
         if let Some(member) = members.max_by_key(|member| member.snapshot.identity.started_unix_ns)
-            && (member.segment.is_some() || member.read_at.elapsed() < Duration::from_secs(1))
+            && (!member.has_ended() || member.read_at.elapsed() < Duration::from_secs(1))
             && let Ok(mut segment) = Segment::open(&member.path)
         {
             segment.saw_end(when, killed);
-            member.segment = Some(segment);
+            member.source = Some(Box::new(segment));
         }
     }
 
@@ -143,7 +144,7 @@ impl Job {
     }
 
     pub fn is_running(&self) -> bool {
-        self.members.iter().any(|member| member.segment.is_some())
+        self.members.iter().any(|member| !member.has_ended())
     }
 
     /// Whether `omptop run` is still there, so that more processes may come.
@@ -207,9 +208,8 @@ impl Job {
     }
 
     pub fn want_sampling(&self, wanted: bool) {
-        for segment in self.members.iter().filter_map(|member| member.segment.as_ref()) {
-            // A damaged segment is reported by the next refresh.
-            segment.want_sampling(wanted).ok();
+        for source in self.members.iter().filter_map(|member| member.source.as_ref()) {
+            source.set_sampling(wanted);
         }
     }
 }

@@ -65,7 +65,7 @@ impl Job {
         match Segment::open(path) {
             Ok(segment) if is_spooled(path) || (self.belongs)(segment.identity()) => {
                 self.follow_launcher(segment.identity());
-                let mut member = Member::new(segment);
+                let mut member = Member::new(path.to_owned(), Box::new(segment));
                 self.warnings.extend(member.read());
                 self.members.extend(Some(member).filter(|member| !member.snapshot.catalog.nodes.is_empty()));
             }

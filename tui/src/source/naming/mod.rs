@@ -69,7 +69,7 @@ impl Namer {
         for Interval { whole, .. } in &intervals {
             let mut mapper = self.mapper(&whole.identity, &whole.catalog);
             mapper.ask_for_new_nodes();
-            for address in whole.samples.iter().filter_map(|sample| sample.address) {
+            for address in whole.samples.keys().filter_map(|&(_, address)| address) {
                 mapper
                     .symbols
                     .locate(mapper.modules[address.module as usize], Probe::Instruction(address.offset));

@@ -1,6 +1,5 @@
 //! Adds the nodes' counters and samples up into their rows.
 
-use std::collections::BTreeMap;
 use std::mem;
 
 use omptop_shared::snapshot::{Counters, Identity, Snapshot, State};
@@ -52,13 +51,13 @@ impl Namer {
     }
 
     fn add_spots(&mut self, rows: &mut [Row], intervals: &[Interval]) {
-        let mut spots = BTreeMap::<_, u64>::new();
+        let mut spots = vec![Vec::new(); rows.len()];
         for (process, interval @ Interval { whole, .. }) in (0..).zip(intervals) {
             let mapping = &self.processes[&ProcessId::from(&whole.identity)];
-            for sample in interval.samples() {
-                let row = mapping.targets[sample.node as usize].row;
-                let spot =
-                    sample.address.map_or(("[code in no file]".into(), None, None, false), |address| {
+            for ((node, address), count) in interval.samples() {
+                let row = mapping.targets[node as usize].row;
+                let (function, file, line, in_runtime) =
+                    address.map_or(("[code in no file]".into(), None, None, false), |address| {
                         let index = address.module as usize;
                         let location =
                             self.symbols.locate(mapping.modules[index], Probe::Instruction(address.offset));
@@ -68,12 +67,11 @@ impl Namer {
                         let name = name.unwrap_or_else(|| crate::symbols::file_name(module));
                         (name, frame.file.clone(), frame.line, module.is_runtime)
                     });
-                let samples = spots.entry((row, process, spot)).or_default();
-                *samples = samples.saturating_add(sample.count);
+                spots[row as usize].push(((process, Spot { function, file, line, in_runtime }), count));
             }
         }
-        for ((row, process, (function, file, line, in_runtime)), samples) in spots {
-            rows[row as usize].spots.push((process, Spot { function, file, line, in_runtime, samples }));
+        for (row, spots) in rows.iter_mut().zip(spots) {
+            row.spots = spots.into();
         }
     }
 }

@@ -70,7 +70,7 @@ impl Namer {
     fn note_sampled_functions(&mut self, intervals: &[Interval]) {
         for Interval { whole, .. } in intervals {
             let mapper = self.mapper(&whole.identity, &whole.catalog);
-            for address in whole.samples.iter().filter_map(|sample| sample.address) {
+            for address in whole.samples.keys().filter_map(|&(_, address)| address) {
                 let module = mapper.modules[address.module as usize];
                 if let Some(name) =
                     function(&mapper.symbols.locate(module, Probe::Instruction(address.offset)))

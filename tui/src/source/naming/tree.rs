@@ -130,5 +130,5 @@ impl Tree {
 }
 
 fn row(id: RowId, parent: Option<u32>, place: Place) -> Row {
-    Row { id, parent, place, cells: Vec::new(), spots: Vec::new() }
+    Row { id, parent, place, cells: Vec::new(), spots: Default::default() }
 }

@@ -9,9 +9,9 @@ use crate::profile::Spot;
 #[derive(Clone, Debug, Default)]
 pub struct HotSpots {
     /// The program's own lines, the hottest first.
-    lines: Vec<Spot>,
+    lines: Vec<(Spot, u64)>,
     /// One entry per function, with its hottest line and all of its samples. The hottest function is first.
-    pub functions: Vec<Spot>,
+    pub functions: Vec<(Spot, u64)>,
     pub runtime_samples: u64,
     pub samples: u64,
 }
@@ -22,18 +22,19 @@ impl HotSpots {
             RowRef::Tree(index) => summary.hot(index),
             RowRef::Flat(index) => summary.hot_flat(&summary.flat[index]),
         };
-        let sum = |spots: &[Spot]| spots.iter().map(|spot| spot.samples).fold(0, u64::saturating_add);
+        let sum =
+            |spots: &[(Spot, u64)]| spots.iter().map(|&(_, samples)| samples).fold(0, u64::saturating_add);
         let samples = sum(&spots);
-        let (runtime, lines): (Vec<_>, Vec<_>) = spots.into_iter().partition(|spot| spot.in_runtime);
+        let (runtime, lines): (Vec<_>, Vec<_>) = spots.into_iter().partition(|(spot, _)| spot.in_runtime);
         let (mut functions, mut positions) = (Vec::new(), HashMap::new());
-        for spot in &lines {
+        for (spot, samples) in &lines {
             let position = *positions.entry(&spot.function).or_insert_with(|| {
-                functions.push(Spot { samples: 0, ..spot.clone() });
+                functions.push((spot.clone(), 0));
                 functions.len() - 1
             });
-            functions[position].samples = spot.samples.saturating_add(functions[position].samples);
+            functions[position].1 = samples.saturating_add(functions[position].1);
         }
-        functions.sort_by_key(|function| std::cmp::Reverse(function.samples));
+        functions.sort_by_key(|&(_, samples)| std::cmp::Reverse(samples));
         HotSpots { lines, functions, runtime_samples: sum(&runtime), samples }
     }
 
@@ -42,8 +43,10 @@ impl HotSpots {
     }
 
     pub fn share_of_line(&self, file: &str, line: u32) -> Option<f64> {
-        let here =
-            self.lines.iter().filter(|spot| spot.line == Some(line) && spot.file.as_deref() == Some(file));
-        here.map(|spot| self.share(spot.samples)).reduce(|sum, share| sum + share)
+        let here = self
+            .lines
+            .iter()
+            .filter(|(spot, _)| spot.line == Some(line) && spot.file.as_deref() == Some(file));
+        here.map(|&(_, samples)| self.share(samples)).reduce(|sum, share| sum + share)
     }
 }

@@ -2,7 +2,6 @@
 
 mod actions;
 mod comparison;
-mod history;
 mod hot;
 mod lines;
 mod message;
@@ -18,7 +17,6 @@ use std::path::PathBuf;
 use omptop_shared::snapshot::Sampling;
 
 pub use self::comparison::Comparison;
-pub use self::history::{History, Point};
 pub use self::hot::HotSpots;
 pub use self::lines::{Fold, OutlineLine, RowRef, children};
 pub use self::message::Message;
@@ -32,6 +30,7 @@ use super::sort::SortOrder;
 use super::view::{Pane, View};
 use crate::analysis::{ProcessId, RowSummary, Summary, ThreadId, ThreadSummary};
 use crate::feed::Window;
+use crate::history::RowHistory;
 use crate::text::{self, printable};
 
 const MAX_SOURCE_FILES: usize = 32;
@@ -55,7 +54,7 @@ pub struct Cursor {
 #[derive(Debug)]
 pub struct App {
     pub data: ViewData,
-    pub history: History,
+    pub history: RowHistory,
     pub hot: HotSpots,
     /// The row whose samples `hot` holds.
     hot_row: Option<RowRef>,
@@ -93,7 +92,7 @@ impl Default for App {
     fn default() -> Self {
         Self {
             data: ViewData::default(),
-            history: History::default(),
+            history: RowHistory::default(),
             hot: HotSpots::default(),
             hot_row: None,
             source_files: HashMap::new(),
@@ -155,7 +154,7 @@ impl App {
         if !self.paused {
             self.sampling_command = None;
         }
-        self.history.record(&data);
+        self.history.record(&data.summary, &data.request);
         (self.data, self.hot_row) = (data, None);
         self.tree.clear();
         self.flat.clear();
@@ -198,7 +197,7 @@ impl App {
     pub fn source_line(&self) -> Option<(&str, u32)> {
         let chosen = self.cursor(View::Source).index.checked_sub(1).filter(|_| self.view == View::Source);
         let (file, line) = match chosen.and_then(|index| self.hot.functions.get(index)) {
-            Some(function) => (&function.file, function.line),
+            Some((function, _)) => (&function.file, function.line),
             None => self.row().map(|row| (&row.place.file, row.place.line))?,
         };
         file.as_deref().zip(line)

@@ -7,8 +7,9 @@ use ratatui::text::{Line, Span};
 
 use super::Canvas;
 use crate::analysis::RowSummary;
+use crate::history::Point;
 use crate::text;
-use crate::viewer::app::{App, Point, RowRef};
+use crate::viewer::app::{App, RowRef};
 use crate::viewer::theme;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &RowSummary) {

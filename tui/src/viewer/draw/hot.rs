@@ -52,10 +52,10 @@ fn functions(canvas: &mut Canvas, mut area: Rect, app: &App) {
     // Index 0 stands for the construct's own line, so the functions count from 1.
     let chosen = app.cursor(View::Source).index;
     let listed = hot.functions.iter().zip(1..).skip(chosen.saturating_sub(area.height.into()));
-    for ((function, index), mut area) in listed.zip(area.rows()) {
+    for ((&(ref function, samples), index), mut area) in listed.zip(area.rows()) {
         canvas.on_click(area, Intent::Line(index));
-        let mut spans = vec![format!(" {:>4} ", percent(hot.share(function.samples))).into()];
-        spans.extend(bars::stacked([(function.samples, '▆', theme::NOTICE)], hot.samples, 12));
+        let mut spans = vec![format!(" {:>4} ", percent(hot.share(samples))).into()];
+        spans.extend(bars::stacked([(samples, '▆', theme::NOTICE)], hot.samples, 12));
         canvas.put(area.cut_left(19), spans);
         let location = text::location(function.file.as_deref(), function.line).unwrap_or_default();
         canvas.put(
@@ -74,7 +74,7 @@ pub fn in_one_line(app: &App) -> Option<Vec<Span<'static>>> {
     let faint = |text: &'static str| Span::styled(text, theme::FAINT);
     let key = |action| Span::styled(format!(" {}", keys::name(action)), theme::ACCENT);
     if hot.samples > 0 {
-        let functions = hot.functions.iter().take(5).map(|function| (&*function.function, function.samples));
+        let functions = hot.functions.iter().take(5).map(|(spot, samples)| (&*spot.function, *samples));
         let entries =
             functions.chain([("in runtime", hot.runtime_samples)]).filter(|&(_, samples)| samples > 0);
         let mut spans = vec![key(Action::Show(View::Source)), faint(" hot:")];

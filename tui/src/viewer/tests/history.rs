@@ -2,17 +2,17 @@
 
 use super::model::{model, work};
 use crate::analysis::Summary;
+use crate::feed::Request;
+use crate::history::RowHistory;
 use crate::profile::Kind;
-use crate::viewer::app::History;
-use crate::viewer::poller::ViewData;
 
 #[test]
 fn merged_intervals_keep_their_place_and_their_mean() {
-    let (mut profile, mut history) = (model(1, 2), History::default());
+    let (mut profile, mut history) = (model(1, 2), RowHistory::default());
     for second in 0..=1000 {
         let name = if second <= 250 || second > 500 && second % 2 == 0 { "radiation" } else { "clouds" };
         work(&mut profile, Kind::Parallel, name, 1000);
-        history.record(&ViewData { summary: Summary::brief(&profile), ..ViewData::default() });
+        history.record(&Summary::brief(&profile), &Request::default());
     }
     let summary = Summary::brief(&profile);
     let row = summary.rows.iter().find(|row| row.place.name == "radiation").unwrap();

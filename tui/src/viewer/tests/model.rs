@@ -39,18 +39,13 @@ pub fn model(ranks: u32, threads: u32) -> Profile {
     let slow = &mut model.profile.rows[slow.unwrap() as usize];
     let spot = |function: &str, line, in_runtime, samples| {
         (
-            0,
-            Spot {
-                function: function.into(),
-                file: Some(FILE.into()),
-                line: Some(line),
-                in_runtime,
-                samples,
-            },
+            (0, Spot { function: function.into(), file: Some(FILE.into()), line: Some(line), in_runtime }),
+            samples,
         )
     };
     slow.spots =
-        vec![spot("scatter", 5, false, 60), spot("radiation", 4, false, 10), spot("spin", 6, true, 30)];
+        vec![spot("scatter", 5, false, 60), spot("radiation", 4, false, 10), spot("spin", 6, true, 30)]
+            .into();
     let thread = |number| Thread {
         number,
         tid: 4121 + number,
@@ -121,7 +116,7 @@ impl Model {
         };
         let id = parent.map_or(RowId::default(), |parent| rows[parent as usize].id.child(&place));
         let cells = (0..self.ranks * self.threads).filter_map(cell).collect();
-        rows.push(Row { id, parent, place, cells, spots: Vec::new() });
+        rows.push(Row { id, parent, place, cells, spots: Default::default() });
         Some(rows.len() as u32 - 1)
     }
 }

@@ -1,0 +1,30 @@
+//! What a job needs of whatever yields the snapshots of one process.
+
+use anyhow::Result;
+use omptop_shared::reader::Segment;
+use omptop_shared::snapshot::{Snapshot, State};
+
+pub(super) trait ProcessSource: Send {
+    /// The whole run so far. After one that is not `Running`, or an error, the job asks no more.
+    fn snapshot(&mut self) -> Result<Snapshot>;
+
+    /// Much cheaper than a snapshot. If it is false, the next snapshot tells why.
+    fn is_running(&mut self) -> bool;
+
+    fn set_sampling(&self, on: bool);
+}
+
+impl ProcessSource for Segment {
+    fn snapshot(&mut self) -> Result<Snapshot> {
+        Ok(Segment::snapshot(self)?)
+    }
+
+    fn is_running(&mut self) -> bool {
+        matches!(self.state(), Ok(State::Running))
+    }
+
+    fn set_sampling(&self, on: bool) {
+        // A damaged segment is reported by the next snapshot.
+        self.want_sampling(on).ok();
+    }
+}
