@@ -7,7 +7,7 @@ pub fn names() -> Option<String> {
     let task = |array, separator, index, end| {
         Some(format!("{}{separator}{}{end}", variable(array)?, variable(index)?.parse::<u32>().ok()?))
     };
-    // Grid Engine's name for the variable could be anybody's.
+    // Any script may set `JOB_ID`, so it counts only beside another of Grid Engine's variables.
     let grid_engine =
         task("JOB_ID", ".", "SGE_TASK_ID", "").or_else(|| variable("SGE_ROOT").and(variable("JOB_ID")));
     let names = [
@@ -19,7 +19,8 @@ pub fn names() -> Option<String> {
         variable("FLUX_JOB_ID"),
         variable("FLUX_ENCLOSING_ID"),
     ];
-    Some(Vec::from_iter(names.into_iter().flatten()).join(" ")).filter(|names| !names.is_empty())
+    let names = Vec::from_iter(names.into_iter().flatten());
+    (!names.is_empty()).then(|| names.join(" "))
 }
 
 pub fn has_id(names: &str, id: &str) -> bool {
@@ -30,7 +31,7 @@ pub fn has_id(names: &str, id: &str) -> bool {
 pub fn is_part_of(names: &str, wanted: &str) -> bool {
     // PBS lists a whole array as `4711[].server`. All components of Slurm's `93+0` and `93+1` are told that they are 93.
     let wanted = ["[]", "+"].iter().find_map(|mark| wanted.split_once(mark)).map_or(wanted, |(job, _)| job);
-    // Flux begins its ids with either letter, by the locale.
+    // Flux begins its ids with `ƒ` or with `f`, depending on the locale.
     let (names, wanted) = (names.replace('ƒ', "f"), wanted.replace('ƒ', "f"));
     let mut rests = names.split(' ').filter_map(|name| name.strip_prefix(&wanted));
     rests.any(|rest| rest.is_empty() || rest.starts_with(['.', '_', '[']))

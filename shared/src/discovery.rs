@@ -11,15 +11,15 @@ use rustix::fs::{Dir, FlockOperation, Mode, OFlags, flock, open};
 use rustix::process::geteuid;
 
 use crate::clock::Reading;
-use crate::handshake::{self, Launcher};
+pub use crate::host::SHARED_MEMORY as FOLDER;
+use crate::launcher::{self, Launcher};
 use crate::layout::Header;
 use crate::snapshot::Identity;
 
-pub const FOLDER: &str = "/dev/shm";
 const PREFIX: &str = "omptop-";
 
-/// The clock keeps the name apart from that of an earlier process with the same id. A launcher on this host
-/// is named too, so that a sweep can spare its segments without reading them.
+/// `omptop-PID-CYCLES+LAUNCHER`. The cycle count keeps the name apart from that of an earlier process with the same
+/// pid. Only a launcher on this host is named, so that a sweep can spare its segments without reading them.
 pub(crate) fn name_for(identity: &Identity) -> String {
     let launcher = identity.launcher.as_ref().and_then(Launcher::local_id);
     let launcher = launcher.map(|id| format!("+{id}")).unwrap_or_default();
@@ -38,10 +38,11 @@ pub(crate) fn launcher_of(path: &Path) -> Option<&str> {
 
 /// Whether an `omptop run` on this host is still going to collect the segment.
 pub fn has_living_launcher(path: &Path) -> bool {
-    launcher_of(path).is_some_and(handshake::is_alive)
+    launcher_of(path).is_some_and(launcher::is_alive)
 }
 
-/// Whether the process ended cleanly. It maps nothing, which a program that locks its memory would pay for.
+/// Whether the process ended cleanly. This reads the file, because a program that locks its memory would pay
+/// for all of a mapping.
 pub(crate) fn has_exited(path: &Path) -> bool {
     let (mut word, offset) = ([0; 8], std::mem::offset_of!(Header, exited) as u64);
     open_own(path).and_then(|file| file.read_exact_at(&mut word, offset)).is_ok() && word != [0; 8]
@@ -70,6 +71,7 @@ pub fn has_writer(path: &Path) -> io::Result<bool> {
     Ok(is_locked(&open_own(path)?))
 }
 
+/// A writer holds an exclusive lock on its segment for as long as it lives.
 pub(crate) fn is_locked(file: &File) -> bool {
     let refused = flock(file, FlockOperation::NonBlockingLockShared) == Err(rustix::io::Errno::WOULDBLOCK);
     let _ = flock(file, FlockOperation::Unlock);

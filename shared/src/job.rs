@@ -2,6 +2,9 @@
 
 use std::env;
 
+use crate::host;
+pub use crate::host::name as host;
+
 /// Set by `omptop run`, so that all that it starts is one job.
 pub const JOB_VARIABLE: &str = "OMPTOP_JOB";
 
@@ -11,10 +14,6 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 
 fn first_of(names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| variable(name))
-}
-
-pub fn host() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 /// The rank that `mpirun` or `srun` gave this process.
@@ -37,8 +36,8 @@ pub fn may_be_killed_at_once() -> bool {
     launch().is_some_and(|launch| launch.kills_at_once)
 }
 
-/// What one launcher says. A process also inherits the variables of those that started its launcher, and a mixture
-/// of the two would count `srun`'s daemons as the ranks of `mpirun`.
+/// What one launcher's variables say. A process also inherits those of the launchers that started its launcher, so
+/// each is read as a whole: a mixture would, for example, count `srun`'s daemons as the ranks of `mpirun`.
 struct Launch {
     rank: u32,
     ranks: Option<u32>,
@@ -56,27 +55,26 @@ fn number(names: &[&str]) -> Option<u32> {
     first_of(names)?.parse().ok()
 }
 
-/// An MPI library's own launcher runs inside a batch system's, so it comes first.
+/// The innermost launcher. An MPI library's own runs inside a batch system's, so it is tried before that.
 fn launch() -> Option<Launch> {
     [flux, open_mpi, hydra, mpirun_rsh, jsrun, srun, pals, any_pmi]
         .into_iter()
         .find_map(|launcher| launcher())
 }
 
-/// Flux itself may have been started by `mpirun`. It clears that one's PMI variables, so any that disagree with it
-/// come from a launcher inside its task.
+/// Flux is tried first, because it may itself have been started by `mpirun`. It clears that `mpirun`'s PMI variables,
+/// so a size that differs from Flux's own comes from a launcher inside the Flux task.
 fn flux() -> Option<Launch> {
     let id = first_of(&["FLUX_JOB_ID_PATH", "FLUX_JOB_ID"])?;
     let flux = Launch::new(&["FLUX_TASK_RANK"], &["FLUX_JOB_SIZE"], Some(format!("flux-{id}")))?;
     let of_open_mpi = variable("PMIX_RANK").and(number(&["OMPI_COMM_WORLD_SIZE"]));
-    [of_open_mpi, number(&["PMI_SIZE"])]
-        .iter()
-        .all(|&size| size.is_none() || size == flux.ranks)
-        .then_some(flux)
+    let has_inner_launcher =
+        [of_open_mpi, number(&["PMI_SIZE"])].into_iter().flatten().any(|size| Some(size) != flux.ranks);
+    if has_inner_launcher { None } else { Some(flux) }
 }
 
 fn open_mpi() -> Option<Launch> {
-    // Open MPI 4 derives its job number from a process id, and this key is random.
+    // Open MPI 4's namespace comes from a process id and can repeat, so its random transport key is preferred.
     let id = first_of(&["OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE"]);
     let id = jsrun().and_then(|jsrun| jsrun.id).or(id).or_else(slurm_step);
     // Version 5 sends `SIGTERM` first, and `SIGKILL` some milliseconds later.
@@ -96,13 +94,14 @@ fn mpirun_rsh() -> Option<Launch> {
     Launch::new(&["PMI_ID"], &["MPIRUN_NPROCS"], Some(format!("mpirun_rsh-{}", variable("MPIRUN_ID")?)))
 }
 
-/// LSF's launcher. With the batch job's id, its namespace need only be unique in there.
+/// LSF's launcher. Its namespaces may repeat between batch jobs, so the id includes the batch job's.
 fn jsrun() -> Option<Launch> {
     let id = format!("jsrun-{}.{}", variable("LSB_JOBID")?, variable("PMIX_NAMESPACE")?);
     Launch::new(&["JSM_NAMESPACE_RANK"], &["JSM_NAMESPACE_SIZE"], Some(id))
 }
 
-/// Its PMI plugins repeat its own size and name, so others come from a launcher inside the step.
+/// Slurm's PMI plugins give the step's size and a namespace that begins with `slurm`. Any other size or namespace
+/// comes from a launcher inside the step.
 fn srun() -> Option<Launch> {
     let step = Launch::new(&["SLURM_PROCID"], &["SLURM_STEP_NUM_TASKS"], Some(slurm_step()?))?;
     let is_own = number(&["PMI_SIZE"]).is_none_or(|size| Some(size) == step.ranks)
@@ -128,26 +127,13 @@ fn any_pmi() -> Option<Launch> {
 
 /// MPICH's launcher names no job, but each of its proxies is told where the launcher listens.
 fn hydra_id() -> String {
-    let parent = std::os::unix::process::parent_id();
-    let ancestors =
-        std::iter::successors(Some(parent), |&pid| stat_field(pid, 1)?.parse().ok().filter(|&pid| pid > 1));
-    let control_port = |pid: u32| {
-        let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
-        command.split('\0').skip_while(|&word| word != "--control-port").nth(1).map(str::to_owned)
-    };
-    ancestors
-        .take(8)
-        .find_map(control_port)
-        .map_or_else(|| process_id(parent), |port| format!("hydra-{port}"))
+    match host::option_of_ancestor("--control-port") {
+        Some(port) => format!("hydra-{port}"),
+        None => process_id(std::os::unix::process::parent_id()),
+    }
 }
 
-/// A name for one process that a later one with the same id does not get.
+/// Names one process among all hosts. A later process with the same pid gets another name.
 pub fn process_id(pid: u32) -> String {
-    format!("{}-{pid}-{}", host(), stat_field(pid, 19).unwrap_or_default())
-}
-
-/// Counts from the field after the command's name, which is the state.
-pub fn stat_field(pid: u32, index: usize) -> Option<String> {
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(index).map(str::to_owned)
+    format!("{}-{}", host::name(), host::unique_pid(pid))
 }

@@ -21,9 +21,12 @@ pub fn is_loader(file: &Path) -> bool {
 
 /// Which of its arguments is the program, if `executable` is a loader.
 pub fn program_among(executable: &Path, arguments: &[impl AsRef<OsStr>]) -> Option<usize> {
-    let mut index = is_loader(executable).then_some(0)?;
+    if !is_loader(executable) {
+        return None;
+    }
+    let mut index = 0;
     while let Some(option) = arguments.get(index)?.as_ref().to_str().filter(|word| word.starts_with("--")) {
-        index += 1 + usize::from(OPTIONS_WITH_A_VALUE.contains(&option));
+        index += if OPTIONS_WITH_A_VALUE.contains(&option) { 2 } else { 1 };
     }
     Some(index)
 }

@@ -51,7 +51,8 @@ struct Ended {
     is_clean: bool,
 }
 
-/// Spares what a living `omptop run` has yet to collect. `last_alive_ns` dates a segment's process.
+/// Removes segments if they exceed the limit, but none in `spared` and none that a living `omptop run` has yet to
+/// collect. `last_alive_ns` tells when a segment's process ended.
 pub fn sweep(spared: &[PathBuf], last_alive_ns: impl Fn(&Path) -> u64) {
     let limit = Usage::limit();
     let mut paths = discovery::segments_in(FOLDER.as_ref());
@@ -77,23 +78,28 @@ pub fn sweep(spared: &[PathBuf], last_alive_ns: impl Fn(&Path) -> u64) {
     }
 }
 
-/// When a process exited. Writing through a mapping leaves the time as it was, so a killed one seems older.
+/// The file's time of change, which is when its process exited. Writing through a mapping does not move that time,
+/// so a process that was killed seems to have ended earlier than it did.
 pub fn modified_ns(path: &Path) -> u64 {
     fs::metadata(path).and_then(|file| file.modified()).map_or(0, unix_ns)
 }
 
+/// The segments to remove so that the rest meet `goal`.
 fn surplus(mut ended: Vec<Ended>, goal: Usage) -> Vec<PathBuf> {
     let mut left = Usage { files: ended.len() as u64, bytes: ended.iter().map(|one| one.bytes).sum() };
     ended.sort_by_key(|one| one.last_alive_ns);
     // The last to end stays whatever its size, as somebody is about to ask for it.
     ended.pop();
     ended.sort_by_key(|one| !one.is_clean);
-    let surplus = ended.into_iter().take_while(|one| {
-        let is_over = left.exceeds(goal);
+    let mut surplus = Vec::new();
+    for one in ended {
+        if !left.exceeds(goal) {
+            break;
+        }
         left = Usage { files: left.files - 1, bytes: left.bytes - one.bytes };
-        is_over
-    });
-    surplus.map(|one| one.path).collect()
+        surplus.push(one.path);
+    }
+    surplus
 }
 
 #[cfg(test)]

@@ -4,7 +4,8 @@ use std::hint::select_unpredictable;
 
 use serde::{Deserialize, Serialize};
 
-/// Times, each with its owner, in a form that merges exactly. Zeros need not be added.
+/// The sum, minimum and maximum of the times of threads or ranks, whose ids have the type `Who`.
+/// Two tallies merge without loss. A time of zero need not be added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally<Who> {
     above_zero: u64,
@@ -33,7 +34,8 @@ impl<Who: Copy + Default + Ord> Tally<Who> {
     /// The times of `items`, which are in the order of their owners.
     #[inline]
     pub fn of<Item>(items: &[Item], ns: impl Fn(&Item) -> u64, who: impl Fn(&Item) -> Who) -> Self {
-        // This is the inner loop of a refresh, so it has no branch. A zero wraps around and is no minimum.
+        // This is the inner loop of a refresh, so it has no branch. The minimum is taken of `ns - 1`, which
+        // makes a zero wrap around to the largest value and so leaves it out.
         let (mut above_zero, mut sum_ns, mut below_min_ns, mut max_ns) = (0, 0, u64::MAX, 0);
         let mut slowest = items.first();
         for item in items {
@@ -72,7 +74,7 @@ impl<Who: Copy + Default + Ord> Tally<Who> {
         (self.above_zero > 0).then_some(self.slowest)
     }
 
-    /// With another name for the slowest, as when its list is joined to others.
+    /// Translates the id of the slowest, as when a thread's number becomes an id within the whole job.
     pub fn renamed<Other: Default>(&self, name: impl FnOnce(Who) -> Other) -> Tally<Other> {
         let &Tally { above_zero, sum_ns, min_ns, max_ns, .. } = self;
         Tally { above_zero, sum_ns, min_ns, max_ns, slowest: self.slowest().map(name).unwrap_or_default() }

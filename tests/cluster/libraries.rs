@@ -73,7 +73,7 @@ impl Library {
             let output = self.shell(&lab, &line).output().unwrap();
             println!("{line}\n{}", text(&output.stderr));
             assert_eq!(output.status.success(), program.path != aborting.path);
-            // A rank's deputy may outlive the launcher.
+            // A rank's watchdog may outlive the launcher.
             let files = ["aborts", "cluster", "saved", "ssh", "stop"];
             eventually("one profile and no parts", || (lab.files() == files).then_some(()));
             let report = lab.report("saved", program);

@@ -33,9 +33,26 @@ const TABLES: &[Layers] = &[
         ],
     },
     Layers {
+        src: "shared/src",
+        parent: &[],
+        layers: &[
+            &["atomic_table", "clock", "host", "loader", "named_enum", "printable", "spread", "timers"],
+            &["job", "kind", "library"],
+            &["batch", "launcher", "metrics"],
+            &["slot"],
+            &["layout"],
+            &["samples"],
+            &["memory", "snapshot"],
+            &["control", "discovery", "entry", "handshake", "identity", "timer_table", "window"],
+            &["reader", "retention"],
+            &["writer"],
+        ],
+    },
+    Layers {
         src: "tui/src",
         parent: &[],
         layers: &[
+            &["ranges"],
             &["profile"],
             &["text"],
             &["analysis", "embedded", "symbols"],

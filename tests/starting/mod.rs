@@ -1,6 +1,7 @@
 //! Programs that start in an unusual way, or that the agent cannot see into.
 
 mod c_libraries;
+mod said_once;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
@@ -32,7 +33,7 @@ fn an_empty_variable_counts_as_unset() {
     let lab = Lab::new();
     let program = lab.build("pause.c", Compiler::Gnu);
     let names =
-        "MODE DEPTH SAMPLE LOG CLOCK DRILL JOB LAUNCHER HANDSHAKE SPOOL SHARED_MEMORY DEPUTY_OF SSH REMOTE";
+        "MODE DEPTH SAMPLE LOG CLOCK DRILL JOB LAUNCHER HANDSHAKE SPOOL SHARED_MEMORY WATCHDOG_OF SSH REMOTE";
     let empty = || names.split(' ').map(|name| (format!("OMPTOP_{name}"), ""));
     let report = lab.profile_with(&program, &["-q"], |run| run.arg(&program).envs(empty()));
     assert_eq!((report.processes().len(), report.stderr.lines().count()), (1, 1), "{}", report.stderr);

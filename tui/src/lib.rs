@@ -6,6 +6,7 @@ pub mod embedded;
 pub mod feed;
 pub mod history;
 pub mod profile;
+mod ranges;
 pub mod report;
 pub mod source;
 pub mod symbols;

@@ -29,11 +29,15 @@ pub fn duration(ns: u64) -> String {
 
 /// A duration with its sign: `+2.44s`, `-840ns`.
 pub fn change(ns: i128) -> String {
-    let sign = ["-", "", "+"][(ns.signum() + 1) as usize];
+    let sign = match ns {
+        ..0 => "-",
+        0 => "",
+        1.. => "+",
+    };
     sign.to_owned() + &duration(ns.unsigned_abs().try_into().unwrap_or(u64::MAX))
 }
 
-/// A clock's reading: `02:14`, or `5:02:14` from an hour on.
+/// A running time: `02:14`, or `5:02:14` from an hour on.
 pub fn clock(ns: u64) -> String {
     let seconds = ns / 1_000_000_000;
     match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
@@ -119,27 +123,20 @@ pub fn label(place: &Place) -> String {
     }
 }
 
-/// What stands before a row that shares its line with its callers, as in `… ocean › smooth › `.
-/// The callers come nearest first, and the furthest are the first to go.
+/// The prefix of a row that shares its line with its callers, as in `… ocean › smooth › `.
+/// `places` has the nearest caller first. The furthest are left out until the text fits into `room` columns.
 pub fn callers<'a>(places: impl Iterator<Item = &'a Place>, room: usize) -> String {
     const MORE: &str = "… ";
     let (mut places, mut text) = (places.peekable(), String::new());
     while let Some(place) = places.next() {
         let longer = format!("{} › {text}", title(place));
-        if longer.width() + places.peek().map_or(0, |_| MORE.width()) > room {
+        let reserved = if places.peek().is_some() { MORE.width() } else { 0 };
+        if longer.width() + reserved > room {
             return if MORE.width() + text.width() <= room { MORE.to_owned() + &text } else { text };
         }
         text = longer;
     }
     text
-}
-
-/// `0-3,8`, from the first and last number of each range.
-pub fn ranges(ranges: &[(u32, u32)]) -> String {
-    let range = |&(first, last): &(u32, u32)| {
-        if first == last { first.to_string() } else { format!("{first}-{last}") }
-    };
-    ranges.iter().map(range).collect::<Vec<_>>().join(",")
 }
 
 /// `rank 3`, or `pid 4121` outside MPI.

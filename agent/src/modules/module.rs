@@ -85,7 +85,7 @@ impl Module {
             all.find(|mapping| mapping.addresses.contains(&self.addresses.start)).map(|mapping| mapping.path)
         };
         let found = if self.is_executable() && !was_started_through_the_loader {
-            omptop_shared::identity::executable()
+            omptop_shared::host::own_executable()
         } else {
             self.name.is_relative().then(mapped).flatten()
         };

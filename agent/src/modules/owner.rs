@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use omptop_shared::library::{self, Library};
+
 /// Whose code an address is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
@@ -16,22 +18,11 @@ pub enum Owner {
 
 impl Owner {
     pub fn of(file: &Path) -> Owner {
-        match stem(file).as_str() {
-            "libomp" | "libomp5" | "libiomp5" | "libgomp" | "libomptarget" | "libnvomp" | "libcraymp" => {
-                Owner::OpenMp
-            }
-            "libmpi" | "libmpich" | "libmpifort" | "libmpichfort" | "libmpicxx" | "libmpichcxx"
-            | "libmpi_cxx" => Owner::Mpi,
-            "libmpi_mpifh" | "libmpi_usempi" | "libmpi_usempif08" | "libmpi_usempi_ignore_tkr" => Owner::Mpi,
-            "libopen" | "libopen_mpi" | "libmpi_abi" => Owner::Mpi,
-            cray if ["libmpifort_", "libmpi_cray", "libmpi_gnu"]
-                .iter()
-                .any(|start| cray.starts_with(start)) =>
-            {
-                Owner::Mpi
-            }
-            "libc" | "libpthread" | "libdl" | "ld" => Owner::CLibrary,
-            _ => Owner::Program,
+        match Library::of(file) {
+            Some(Library::OpenMp(_) | Library::Offload) => Owner::OpenMp,
+            Some(Library::Mpi | Library::MpiPart) => Owner::Mpi,
+            Some(Library::C) => Owner::CLibrary,
+            None => Owner::Program,
         }
     }
 
@@ -40,9 +31,8 @@ impl Owner {
     }
 }
 
-/// `libgomp` for `/…/libgomp-a34b3233.so.1.0.0`, as a wheel renames it.
 pub fn stem(file: &Path) -> String {
-    file_name(file).split(['.', '-']).next().unwrap_or_default().to_owned()
+    library::stem(file).to_owned()
 }
 
 pub fn file_name(file: &Path) -> String {

@@ -9,8 +9,9 @@ use std::time::SystemTime;
 
 use omptop_shared::clock::{Clock, Reading};
 use omptop_shared::entry::CatalogEntry;
-use omptop_shared::handshake::{Greeting, Launcher};
+use omptop_shared::handshake::Greeting;
 use omptop_shared::identity::{Origin, unix_ns};
+use omptop_shared::launcher::Launcher;
 use omptop_shared::snapshot::World;
 use omptop_shared::writer::Writer;
 

@@ -16,7 +16,7 @@ pub use life::{
 };
 use omptop_shared::clock::Reading;
 use omptop_shared::entry::{CatalogEntry, Fact};
-use omptop_shared::handshake::Launcher;
+use omptop_shared::launcher::Launcher;
 use omptop_shared::writer::Writer;
 pub use tree::{ROOT, Tree};
 

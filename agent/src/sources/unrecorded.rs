@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use omptop_shared::library::static_libgomp_warning;
+
 use super::{gomp, ompt};
 use crate::modules::{self, Module, Owner, file_name};
 use crate::process::{self, warn};
@@ -19,20 +21,15 @@ pub fn check_new_modules(new: &[Arc<Module>], unchanged: &[Arc<Module>]) {
     }
     let has_libgomp = gomp::has_been_loaded(new);
     for module in new.iter().filter(|module| module.owner == Owner::Program) {
-        let name = || file_name(&module.path());
         if gomp::is_linked_into(module) {
-            warn(format!(
-                "{} has libgomp linked in statically, so its OpenMP constructs are not recorded and count as serial \
-                 time. Link it to the shared libgomp.",
-                name()
-            ));
+            warn(static_libgomp_warning(&module.path()));
         }
         let unknown =
             Vec::from_iter(has_libgomp.then(|| gomp::unknown_imports(module)).into_iter().flatten());
         if !unknown.is_empty() {
             warn(format!(
                 "{} calls {}, which this omptop does not know, so waits in there count as work. Update omptop.",
-                name(),
+                file_name(&module.path()),
                 unknown.join(", ")
             ));
         }

@@ -15,7 +15,7 @@ pub struct Mapping {
 
 /// In the order of their addresses.
 pub fn mapped_files() -> Vec<Mapping> {
-    let maps = omptop_shared::identity::read_own("maps");
+    let maps = omptop_shared::host::read_own("maps");
     maps.split(|&byte| byte == b'\n').filter_map(parse).collect()
 }
 

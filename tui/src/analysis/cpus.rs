@@ -18,14 +18,7 @@ impl CpuSet {
     }
 
     fn from_ranges(mut ranges: Vec<(u32, u32)>) -> CpuSet {
-        ranges.sort_unstable();
-        ranges.dedup_by(|next, kept| {
-            let touches = next.0 <= kept.1.saturating_add(1);
-            if touches {
-                kept.1 = kept.1.max(next.1);
-            }
-            touches
-        });
+        crate::ranges::join(&mut ranges, |(first, last)| ((), *first, last));
         ranges.shrink_to_fit();
         CpuSet(ranges)
     }
@@ -41,7 +34,7 @@ impl CpuSet {
 
 impl fmt::Display for CpuSet {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(&crate::text::ranges(&self.0))
+        out.pad(&crate::ranges::text(&self.0))
     }
 }
 

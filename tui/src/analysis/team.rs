@@ -56,13 +56,6 @@ impl Members {
 
     /// Restores order and gaps after spans were appended.
     pub fn tidy(&mut self) {
-        self.0.sort();
-        self.0.dedup_by(|next, kept| {
-            let touches = next.process == kept.process && next.first <= kept.last.saturating_add(1);
-            if touches {
-                kept.last = kept.last.max(next.last);
-            }
-            touches
-        });
+        crate::ranges::join(&mut self.0, |span| (span.process, span.first, &mut span.last));
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use omptop_shared::job::{JOB_VARIABLE, process_id};
 
 use super::run::preload;
-use super::say;
+use super::{kill_and_reap, say};
 use crate::embedded::{caches, private_folder};
 use crate::source::job::Job;
 use crate::source::live::Live;
@@ -69,7 +69,7 @@ impl Simulation {
         let mut command = Command::new(program);
         preload(&mut command)?;
         if env::var_os("OMP_NUM_THREADS").is_none() {
-            // Enough to be unbalanced, and no load on a shared login node.
+            // Two threads are enough to show an imbalance, and eight do not burden a shared login node.
             let threads = thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
             command.env("OMP_NUM_THREADS", threads.to_string());
         }
@@ -80,7 +80,7 @@ impl Simulation {
 
 impl Drop for Simulation {
     fn drop(&mut self) {
-        self.program.kill().and_then(|()| self.program.wait()).ok();
+        kill_and_reap(&mut self.program);
         self.job.scan();
         self.job.remove_ended();
     }

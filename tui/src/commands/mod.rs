@@ -8,6 +8,7 @@ mod doctor;
 mod list;
 mod man;
 mod paths;
+mod program;
 mod relay;
 mod report;
 mod run;
@@ -18,12 +19,11 @@ mod view;
 use std::env;
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::PathBuf;
+use std::process::{Child, ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use rustix::fs::{Access, access};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::text::printable;
@@ -104,7 +104,7 @@ pub fn main() -> ExitCode {
     };
     result.unwrap_or_else(|error| {
         say(format!("{error:#}"));
-        // 1 is an answer of `diff` and `doctor`.
+        // Status 1 is taken: it is how `diff` and `doctor` say that they found something.
         ExitCode::from(2)
     })
 }
@@ -123,7 +123,8 @@ fn without_empty_variables(command: clap::Command) -> clap::Command {
         .mut_subcommands(without_empty_variables)
 }
 
-/// Each process, binary and relay takes a descriptor. A program under `run` must not inherit this.
+/// Raises the limit on open files, since each process, binary and relay takes one. `run` calls this only after it has
+/// started the program, which must not inherit the raised limit.
 fn allow_many_files() {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
@@ -139,25 +140,17 @@ fn say(message: impl Display) {
 fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let result = write(&mut output).and_then(|()| Ok(output.flush()?));
-    let is_unread = |error: &anyhow::Error| {
+    let is_broken_pipe = |error: &anyhow::Error| {
         error
             .chain()
             .filter_map(|cause| cause.downcast_ref::<io::Error>())
             .any(|cause| cause.kind() == ErrorKind::BrokenPipe)
     };
-    result.or_else(|error| if is_unread(&error) { Ok(()) } else { Err(error) })
+    result.or_else(|error| if is_broken_pipe(&error) { Ok(()) } else { Err(error) })
 }
 
-/// The file that a shell would run.
-fn find_program(name: &Path) -> Option<PathBuf> {
-    if name.components().count() > 1 {
-        return Some(name.to_owned());
+fn kill_and_reap(child: &mut Child) {
+    if child.kill().is_ok() {
+        child.wait().ok();
     }
-    let path = env::var_os("PATH")?;
-    let mut candidates = env::split_paths(&path).map(|folder| folder.join(name));
-    candidates.find(|path| is_executable(path))
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.is_file() && access(path, Access::EXEC_OK).is_ok()
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::run::Output;
+use super::run::Destination;
 use super::target;
 use crate::source::cluster;
 
@@ -23,7 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let mut output = Output::new(arguments.output.clone(), arguments.force, &[])?;
+    let mut output = Destination::new(arguments.output.clone(), arguments.force, &[])?;
     let profile = target::find(arguments.target.as_deref(), &arguments.cluster)?.profile()?;
     super::run::say_saved(&output.save(&profile)?)
 }

@@ -1,4 +1,4 @@
-//! Finds the job that the viewer or `report` is asked for, and sweeps around it.
+//! Finds the job that the viewer, `report` or `save` is asked for, and sweeps the old segments of other jobs.
 
 use std::path::Path;
 
@@ -12,13 +12,14 @@ use crate::source::target::Target;
 pub fn find(word: Option<&Path>, cluster: &cluster::Options) -> Result<Target> {
     let target = Target::find(word, cluster)?;
     if matches!(target, Target::Job(_)) {
-        sweep_around(word.and_then(|word| word.to_str()?.parse().ok()));
+        sweep_other_jobs(word.and_then(|word| word.to_str()?.parse().ok()));
     }
     Ok(target)
 }
 
-/// Spares the job of a process, or else the only job. Users of `LD_PRELOAD` may never call `run` or `list`.
-pub fn sweep_around(pid: Option<u32>) {
+/// Sweeps, but spares the job of `pid`, or else the only job. Reading commands sweep too, because those who set
+/// `LD_PRELOAD` themselves may never call `run` or `list`.
+pub fn sweep_other_jobs(pid: Option<u32>) {
     let listing = Listing::now();
     let job = match pid {
         Some(pid) => listing.job_of(pid).ok(),

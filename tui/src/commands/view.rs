@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result, anyhow};
 
-use super::{find_program, target};
+use super::program::find_program;
+use super::target;
 use crate::source::cluster::{self, RemoteJobs};
 use crate::source::picker::LocalJobs;
 use crate::symbols::inspect;
@@ -30,7 +31,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     match arguments.cluster.routes()? {
         Some(routes) => viewer::pick(Box::new(RemoteJobs::connect(routes)?), &arguments.viewer),
         None => {
-            target::sweep_around(None);
+            target::sweep_other_jobs(None);
             viewer::pick(Box::new(LocalJobs), &arguments.viewer)
         }
     }

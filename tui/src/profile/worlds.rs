@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use omptop_shared::snapshot::World;
 
 use super::{Process, Profile};
-use crate::text::ranges;
+use crate::ranges;
 
 /// Nanoseconds since 1970 at the start and at the end.
-type Span = (u64, u64);
+type Lifetime = (u64, u64);
 
-fn overlap(one: Span, other: Span) -> bool {
+fn overlap(one: Lifetime, other: Lifetime) -> bool {
     one.0 < other.1 && other.0 < one.1
 }
 
 /// When a world ran, and which of its ranks are known.
 struct Extent {
-    span: Span,
+    span: Lifetime,
     size: u32,
     ranks: BTreeSet<u32>,
 }
@@ -88,7 +88,7 @@ fn drop_inherited_ranks(processes: &mut [Process]) {
     for claims in claims.chunk_by(|one, next| one.0.rank == next.0.rank) {
         let mut owners = Vec::new();
         for claim @ (world, span, index) in claims {
-            let outranks = |(owner, owned, _): &&(World, Span, usize)| {
+            let outranks = |(owner, owned, _): &&(World, Lifetime, usize)| {
                 overlap(*owned, *span) && (owner.is_from_mpi || owner.name == world.name)
             };
             if world.is_from_mpi || !owners.iter().any(outranks) {
@@ -136,7 +136,7 @@ fn missing_ranks(size: u32, worlds_by_rank: &BTreeMap<u32, u64>) -> Option<Strin
     let which = match missing[..] {
         [] => return None,
         [(first, last)] if first == last => format!("rank {first} of {size} is"),
-        _ => format!("ranks {} of {size} are", ranges(&missing)),
+        _ => format!("ranks {} of {size} are", ranges::text(&missing)),
     };
     let when = if worlds > 1 { format!(" from some of {worlds} launches") } else { String::new() };
     Some(format!(

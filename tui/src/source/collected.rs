@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use omptop_shared::handshake::Launcher;
+use omptop_shared::launcher::Launcher;
 
 use super::saving::folder_of;
 use crate::profile::Profile;
@@ -40,7 +40,8 @@ pub fn path_in(spool: &Path, launcher_id: &str) -> PathBuf {
 
 /// None for a launcher on another host, whose steps are that host's to show.
 pub fn path_of(launcher: &Launcher) -> Option<PathBuf> {
-    launcher.local_id().and(launcher.spool()).map(|spool| path_in(spool, &launcher.id))
+    launcher.local_id()?;
+    Some(path_in(launcher.spool()?, &launcher.id))
 }
 
 impl Collected {

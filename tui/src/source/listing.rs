@@ -1,20 +1,21 @@
 //! This user's jobs on this host.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
-use omptop_shared::handshake::Launcher;
-use omptop_shared::identity::ancestors;
-use omptop_shared::job::{process_id, stat_field};
+use omptop_shared::host::{ancestors, is_alive};
+use omptop_shared::job::process_id;
+use omptop_shared::launcher::Launcher;
 use omptop_shared::reader::{ReadError, Segment};
 use omptop_shared::snapshot::{Identity, State};
 
-pub struct Listed {
-    /// That of the job's first process.
+pub struct ListedJob {
+    /// The identity of the job's first process.
     pub identity: Identity,
-    /// Running while any process or the launcher is, then killed if any was.
+    /// Running while any process or the launcher runs. After that, killed if any process was killed.
     pub state: State,
     pub segments: Vec<PathBuf>,
 }
@@ -22,13 +23,13 @@ pub struct Listed {
 #[derive(Default)]
 pub struct Listing {
     /// Running jobs first, and the newer before the older.
-    pub jobs: Vec<Listed>,
+    pub jobs: Vec<ListedJob>,
     pub unreadable: Vec<(PathBuf, ReadError)>,
 }
 
 impl Listing {
     pub fn now() -> Listing {
-        let (mut jobs, mut unreadable) = (BTreeMap::<String, Listed>::new(), Vec::new());
+        let (mut jobs, mut unreadable) = (BTreeMap::<String, ListedJob>::new(), Vec::new());
         for path in segments_in(FOLDER.as_ref()) {
             let (state, identity) =
                 match Segment::open(&path).and_then(|mut at| Ok((at.state()?, at.identity().clone()))) {
@@ -40,7 +41,7 @@ impl Listing {
                     }
                 };
             let state = if launcher_is_alive(&identity) { State::Running } else { state };
-            let first = || Listed { identity: identity.clone(), state, segments: Vec::new() };
+            let first = || ListedJob { identity: identity.clone(), state, segments: Vec::new() };
             let job = jobs.entry(identity.job.clone()).or_insert_with(first);
             job.segments.push(path);
             if state == State::Running || job.state == State::Exited {
@@ -50,28 +51,30 @@ impl Listing {
                 job.identity = identity;
             }
         }
-        let mut jobs: Vec<Listed> = jobs.into_values().collect();
-        jobs.sort_by_key(|job| (job.state != State::Running, u64::MAX - job.identity.started_unix_ns));
+        let mut jobs: Vec<ListedJob> = jobs.into_values().collect();
+        jobs.sort_by_key(|job| (job.state != State::Running, Reverse(job.identity.started_unix_ns)));
         Listing { jobs, unreadable }
     }
 
     /// The job that holds a process, or else the one that it has launched.
-    pub fn job_of(&self, pid: u32) -> Result<&Listed> {
-        let pids = |job: &Listed| job.segments.iter().filter_map(|path| pid_of(path)).collect::<Vec<_>>();
+    pub fn job_of(&self, pid: u32) -> Result<&ListedJob> {
+        let pids = |job: &ListedJob| job.segments.iter().filter_map(|path| pid_of(path)).collect::<Vec<_>>();
         let alive = is_alive(pid);
-        let launched = |job: &&Listed| {
+        let is_launching = |job: &&ListedJob| {
             job.identity.job == process_id(pid)
                 || job.state == State::Running
                     && pids(job).into_iter().flat_map(ancestors).any(|above| above == pid)
         };
         // A dead process's id may belong to another by now.
-        let holds = |job: &&Listed| pids(job).contains(&pid) && (job.state == State::Running || !alive);
-        let was_launched = |job: &&Listed| !alive && launcher_pid(&job.identity) == Some(pid);
+        let holds = |job: &&ListedJob| pids(job).contains(&pid) && (job.state == State::Running || !alive);
+        let has_launched = |job: &&ListedJob| {
+            !alive && job.identity.launcher.as_ref().and_then(Launcher::local_pid) == Some(pid)
+        };
         if let Some(job) = self
             .jobs
             .iter()
             .find(holds)
-            .or_else(|| self.jobs.iter().find(|job| launched(job) || was_launched(job)))
+            .or_else(|| self.jobs.iter().find(|job| is_launching(job) || has_launched(job)))
         {
             return Ok(job);
         }
@@ -88,23 +91,13 @@ impl Listing {
     }
 }
 
-/// Of jobs with the running ones first: the only one that runs or, if none does, the only one.
+/// The only job that runs or, if none does, the only job. Running jobs must come first in `jobs`.
 pub fn only_job<T>(jobs: &[T], state: impl Fn(&T) -> State) -> Option<&T> {
     let running = jobs.iter().filter(|job| state(job) == State::Running).count();
-    jobs.first().filter(|_| running == 1 || jobs.len() == 1)
+    if running == 1 || jobs.len() == 1 { jobs.first() } else { None }
 }
 
 /// Between two programs of a script no process is recorded, but `omptop run` is still there.
 pub fn launcher_is_alive(identity: &Identity) -> bool {
     identity.launcher.as_ref().is_some_and(Launcher::is_here)
-}
-
-fn launcher_pid(identity: &Identity) -> Option<u32> {
-    identity.launcher.as_ref()?.local_id()?.split('-').next()?.parse().ok()
-}
-
-/// A dying process lets go of its memory, and so of its segment, before it becomes a zombie.
-fn is_alive(pid: u32) -> bool {
-    const VIRTUAL_SIZE: usize = 20;
-    stat_field(pid, VIRTUAL_SIZE).is_some_and(|bytes| bytes != "0")
 }

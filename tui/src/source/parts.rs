@@ -4,7 +4,7 @@
 //! lock, which many parallel file systems lack.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -15,9 +15,11 @@ use super::unrecorded;
 use crate::profile::Profile;
 use crate::profile::file::Existing;
 
-const FOLDER: &str = "parts";
+const EXTENSION: &str = "parts";
 const FINISHED: &str = "finished";
 const UNFINISHED: &str = "unfinished";
+/// The file of the warnings that the user has read before the program started, one to a line.
+const PRINTED: &str = "printed";
 
 pub struct Parts {
     pub folder: PathBuf,
@@ -29,13 +31,14 @@ impl Parts {
     }
 
     pub fn of_job(job: &str, inside: &Path) -> Parts {
-        Parts { folder: inside.join(format!("omptop-{:08x}.{FOLDER}", crc32fast::hash(job.as_bytes()))) }
+        Parts { folder: inside.join(format!("omptop-{:08x}.{EXTENSION}", crc32fast::hash(job.as_bytes()))) }
     }
 
     /// Keeps the others from merging before `writer` has finished.
     pub fn announce(&self, writer: &str) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
-        File::create(self.file(writer, UNFINISHED)).map(drop)
+        File::create(self.file(writer, UNFINISHED))?;
+        Ok(())
     }
 
     pub fn awaits(&self, writer: &str) -> bool {
@@ -62,20 +65,24 @@ impl Parts {
         Ok(fs::rename(self.file(writer, UNFINISHED), self.file(writer, FINISHED))?)
     }
 
+    /// Whether all that have begun have finished, but they are fewer than `writers`.
     pub fn lacks_some_of(&self, writers: usize) -> bool {
-        self.files(FINISHED).len() < writers && self.is_at_rest()
+        self.files(FINISHED).len() < writers && self.has_none_unfinished()
     }
 
-    /// Whether all that have begun have finished.
-    fn is_at_rest(&self) -> bool {
+    fn has_none_unfinished(&self) -> bool {
         self.folder.exists() && self.files(UNFINISHED).is_empty()
     }
 
     /// Gives the folder to exactly one of the writers that find at least `writers` parts, all finished.
     pub fn claim(&self, writers: usize) -> Option<Parts> {
-        let complete = self.files(FINISHED).len() >= writers && self.is_at_rest();
-        let folder = self.folder.with_extension(format!("{}.{FOLDER}", std::process::id()));
-        (complete && fs::rename(&self.folder, &folder).is_ok()).then_some(Parts { folder })
+        let complete = self.files(FINISHED).len() >= writers && self.has_none_unfinished();
+        let folder = self.folder.with_extension(format!("{}.{EXTENSION}", std::process::id()));
+        if !complete {
+            return None;
+        }
+        fs::rename(&self.folder, &folder).ok()?;
+        Some(Parts { folder })
     }
 
     /// The parts that hold something.
@@ -104,6 +111,15 @@ impl Parts {
         Ok(profile)
     }
 
+    pub fn note_printed(&self, warning: &str) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        writeln!(File::options().create(true).append(true).open(self.folder.join(PRINTED))?, "{warning}")
+    }
+
+    pub fn printed_warnings(&self) -> Vec<String> {
+        fs::read_to_string(self.folder.join(PRINTED)).unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
     pub fn remove(&self) {
         fs::remove_dir_all(&self.folder).ok();
     }
@@ -117,8 +133,9 @@ impl Parts {
     }
 }
 
+/// The newest folder of parts in the folder of `path`.
 pub fn newest_beside(path: &Path) -> Option<PathBuf> {
-    with_extension(folder_of(path), FOLDER)
+    with_extension(folder_of(path), EXTENSION)
         .max_by_key(|folder| fs::metadata(folder).and_then(|at| at.modified()).ok())
 }
 

@@ -10,7 +10,7 @@ use omptop_shared::snapshot::Snapshot;
 
 use super::collected::{self, Collected};
 use super::job::Job;
-use super::listing::{Listed, Listing};
+use super::listing::{ListedJob, Listing};
 use super::live::Live;
 use crate::feed::{Feed, JobInfo, Jobs};
 use crate::profile::{Process, Profile, Thread};
@@ -27,7 +27,7 @@ impl Jobs for LocalJobs {
     }
 }
 
-pub fn describe(job: &Listed) -> JobInfo {
+pub fn describe(job: &ListedJob) -> JobInfo {
     let mut collected = BTreeMap::<PathBuf, Collected>::new();
     let mut outline = Profile::default();
     for path in &job.segments {

@@ -11,7 +11,7 @@ const EXTENSION: &str = "omptop";
 
 pub fn default_name(profile: &Profile) -> PathBuf {
     let program = profile.processes.first().map_or("", |process| &process.identity.program);
-    // The name may come from another host.
+    // The name may come from another host, so only characters that are safe in a file's name are kept.
     let plain = |letter: char| if letter.is_alphanumeric() || "._-+".contains(letter) { letter } else { '_' };
     let program: String = program.trim_start_matches(['.', '-']).chars().take(48).map(plain).collect();
     format!("{}.{EXTENSION}", if program.is_empty() { "profile" } else { &program }).into()
@@ -30,7 +30,10 @@ pub fn save_new(profile: &Profile, wanted: &Path) -> Result<PathBuf> {
         number += 1;
         let mut name = wanted.file_stem().unwrap_or_default().to_owned();
         name.push(format!(".{number}"));
-        name.extend(wanted.extension().into_iter().flat_map(|extension| [".".as_ref(), extension]));
+        if let Some(extension) = wanted.extension() {
+            name.push(".");
+            name.push(extension);
+        }
         path = wanted.with_file_name(name);
     }
 }

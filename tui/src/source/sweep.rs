@@ -9,7 +9,7 @@ pub fn sweep(spared: &[PathBuf]) {
     retention::sweep(spared, last_sign_of_life);
 }
 
-/// A file's own time would date a long job that was killed by its start.
+/// Asks the segment first: the file of a process that was killed has the time of its start, however long it ran.
 fn last_sign_of_life(path: &Path) -> u64 {
     let snapshot = Segment::open(path).and_then(|mut segment| segment.snapshot());
     snapshot.ok().and_then(|snapshot| snapshot.ended_unix_ns).unwrap_or_else(|| retention::modified_ns(path))

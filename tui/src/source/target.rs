@@ -47,7 +47,9 @@ impl Target {
             }
             return Ok(Target::Saved(profile));
         }
-        if let Some(folder) = Some(path).filter(|path| !path.exists()).and_then(parts::newest_beside) {
+        if !path.exists()
+            && let Some(folder) = parts::newest_beside(path)
+        {
             bail!(
                 "there is no profile {}; a job that has not ended, or was killed, has left parts: open {} instead",
                 path.display(),

@@ -21,6 +21,7 @@ use std::thread;
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
+use omptop_shared::library::Library;
 use omptop_shared::snapshot::Module;
 
 use binary::Binary;
@@ -61,6 +62,7 @@ pub struct Location {
     pub build_folder: Option<String>,
     /// `module+0xoffset`.
     pub label: String,
+    pub is_in_c_library: bool,
     pub built_unix_s: Option<u64>,
     /// Why there is no line.
     pub hint: Option<Hint>,
@@ -75,6 +77,7 @@ impl Location {
         Location {
             frames: vec![Frame::default()],
             label: format!("{}+{offset:#x}", file_name(module)),
+            is_in_c_library: Library::of(&module.path) == Some(Library::C),
             built_unix_s: Some(module.modified_unix_ns / 1_000_000_000).filter(|&seconds| seconds > 0),
             ..Location::default()
         }

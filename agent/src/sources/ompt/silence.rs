@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use omptop_shared::clock::Reading;
+use omptop_shared::library::{Library, Vendor};
 
 use crate::interpose::Wrapped;
 use crate::modules;
@@ -49,7 +50,8 @@ pub fn warn_if_silent() {
     // The agent does not know these runtimes' entry points, so it cannot tell whether they were used.
     let is_silent = |module: &modules::Module| {
         module.addresses.contains(&SILENT_RUNTIME.load(Relaxed))
-            || !has_reported && ["libnvomp", "libcraymp"].contains(&modules::stem(&module.name).as_str())
+            || !has_reported
+                && matches!(Library::of(&module.name), Some(Library::OpenMp(Vendor::Nvidia | Vendor::Cray)))
     };
     let Some(runtime) = modules::all().into_iter().find(|module| is_silent(module)) else { return };
     if IS_REPORTING.load(Relaxed) || HAS_WARNED.swap(true, Relaxed) {

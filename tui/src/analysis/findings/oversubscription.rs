@@ -6,11 +6,11 @@ use super::{Barriers, Finding};
 use crate::analysis::{Activity, CpuSet, ProcessSummary, Summary, ThreadSummary};
 use crate::text::{plural, printable};
 
-type Member<'a> = (&'a ProcessSummary, &'a ThreadSummary);
+type BoundThread<'a> = (&'a ProcessSummary, &'a ThreadSummary);
 
 /// The job waits for its most crowded CPUs, so there is one finding at most.
 pub(super) fn find(summary: &Summary, _: &mut Barriers) -> Vec<Finding> {
-    let mut hosts = BTreeMap::<_, BTreeMap<_, Vec<Member>>>::new();
+    let mut hosts = BTreeMap::<_, BTreeMap<_, Vec<BoundThread>>>::new();
     for process in &summary.processes {
         let sets = hosts.entry(&process.identity.host).or_default();
         for thread in process.threads.iter().filter(|thread| !thread.cpus.is_empty()) {
@@ -27,7 +27,7 @@ pub(super) fn find(summary: &Summary, _: &mut Barriers) -> Vec<Finding> {
     findings.into_iter().max_by_key(|finding| finding.gain_ns).into_iter().collect()
 }
 
-fn crowd(cpus: &CpuSet, members: &[Member], on_host: &str) -> Option<Finding> {
+fn crowd(cpus: &CpuSet, members: &[BoundThread], on_host: &str) -> Option<Finding> {
     if members.len() <= cpus.len() {
         return None;
     }
@@ -63,7 +63,7 @@ fn is_outside_teams(state: Activity) -> bool {
 
 /// The time for which a thread wanted a CPU. A worker that gets none is late for its region and seems idle,
 /// but for no longer than the others on its CPU take.
-fn wanted_ns((process, thread): Member, crowding: f64) -> f64 {
+fn wanted_ns((process, thread): BoundThread, crowding: f64) -> f64 {
     let alone = process.threads.len() == 1;
     let busy_ns = thread
         .states

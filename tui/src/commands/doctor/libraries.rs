@@ -5,7 +5,7 @@ use std::process::Command;
 
 use omptop_shared::loader::is_loader;
 
-use super::obstacles::Program;
+use crate::commands::program::Program;
 use crate::embedded;
 use crate::symbols::Inspection;
 
@@ -13,7 +13,7 @@ use crate::symbols::Inspection;
 pub struct Libraries {
     pub found: Vec<PathBuf>,
     pub missing: Vec<String>,
-    /// The first thing that the loader has against the agent.
+    /// The loader's first error that names the agent.
     pub complaint: Option<String>,
 }
 
@@ -26,7 +26,7 @@ impl Libraries {
         };
         let agent = embedded::agent().unwrap_or_default();
         if command.get_program() != "ldd" {
-            // With the variable, glibc goes on after a library that it cannot find.
+            // With `LD_TRACE_LOADED_OBJECTS`, glibc goes on after a library that it cannot find.
             command.args(program.through.iter().skip(1)).arg("--list");
             command.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_PRELOAD", &agent);
         }

@@ -16,9 +16,9 @@ const ENOUGH_BYTES: u64 = 32 << 20;
 pub fn examine() -> Vec<Check> {
     let mut checks = vec![agent(), shared_memory(), clock()];
     let obstacles = obstacles();
-    checks.extend(
-        obstacles.is_empty().then(|| Check::good("environment", "no setting or other tool is in the way")),
-    );
+    if obstacles.is_empty() {
+        checks.push(Check::good("environment", "no setting or other tool is in the way"));
+    }
     checks.extend(obstacles);
     checks
 }

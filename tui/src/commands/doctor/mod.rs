@@ -12,8 +12,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use self::obstacles::Program;
 use super::print;
+use super::program::Program;
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -63,7 +63,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     checks.extend(machine::examine());
     print(|out| {
         for Check { subject, verdict, found, cure } in &checks {
-            let verdict = ["ok", "note", "FAULT"][*verdict as usize];
+            let verdict = match verdict {
+                Verdict::Good => "ok",
+                Verdict::Note => "note",
+                Verdict::Fault => "FAULT",
+            };
             writeln!(out, "{verdict:<6} {subject:<14} {}", printable(found))?;
             if let Some(cure) = cure {
                 writeln!(out, "{:<21} cure: {}", "", printable(cure))?;

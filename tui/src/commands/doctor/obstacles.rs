@@ -1,16 +1,15 @@
-//! What a program's files show will not be recorded. `run` says it too, before it starts the program.
+//! What will not be recorded of a program, as far as its files show that. `run` says it too, before it starts the program.
 
-use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use omptop_shared::loader;
+use omptop_shared::library::{HAS_STATIC_LIBGOMP, static_libgomp_warning};
 use rustix::fs::{StatVfsMountFlags, getxattr, statvfs};
 use rustix::process::{getgid, getuid};
 
 use super::libraries::Libraries;
-use crate::commands::{find_program, is_executable};
+use crate::commands::program::Program;
 use crate::symbols::{Inspection, inspect, linked_in};
 
 pub struct Obstacle {
@@ -18,11 +17,18 @@ pub struct Obstacle {
     pub cure: &'static str,
     /// With the agent in `LD_PRELOAD`, the program's loader would complain or give up.
     pub rejects_agent: bool,
+    /// The warnings in which the agent may say the same once the program runs.
+    pub agent_warnings: Vec<String>,
 }
 
 impl Obstacle {
     fn new(file: &Path, found: &str, cure: &'static str) -> Obstacle {
-        Obstacle { found: format!("{} {found}", file.display()), cure, rejects_agent: false }
+        Obstacle {
+            found: format!("{} {found}", file.display()),
+            cure,
+            rejects_agent: false,
+            agent_warnings: Vec::new(),
+        }
     }
 
     fn rejection(file: &Path, found: &str, cure: &'static str) -> Obstacle {
@@ -30,37 +36,7 @@ impl Obstacle {
     }
 }
 
-pub struct Program {
-    pub path: PathBuf,
-    /// The loader and its options, if the command names them before the program.
-    pub through: Vec<OsString>,
-}
-
 impl Program {
-    /// The program that a command starts.
-    pub fn of(command: &[OsString]) -> Option<Program> {
-        let first = find_program(command.first()?.as_ref())?;
-        Some(match loader::program_among(&first, &command[1..]) {
-            Some(index) => {
-                Program { path: (&command[index + 1]).into(), through: command[..=index].to_vec() }
-            }
-            None if loader::is_loader(&first) => return None,
-            None => Program { path: first, through: Vec::new() },
-        })
-    }
-
-    /// Those that its arguments name by a path, which a launcher such as `mpirun` will start.
-    pub fn among_arguments(command: &[OsString]) -> Vec<Program> {
-        let mut programs = Vec::<Program>::new();
-        let mut index = Program::of(command).map_or(0, |first| first.through.len()) + 1;
-        while let Some(word) = command.get(index) {
-            let program = Program::of(&command[index..]).filter(|_| is_executable(word.as_ref()));
-            index += 1 + program.as_ref().map_or(0, |program| program.through.len());
-            programs.extend(program.filter(|new| programs.iter().all(|known| known.path != new.path)));
-        }
-        programs
-    }
-
     /// Why the agent will record nothing at all of the process.
     pub fn keeps_agent_out(&self) -> Option<Obstacle> {
         let path = &self.path;
@@ -84,7 +60,8 @@ impl Program {
 
     fn unfit_c_library(&self, file: &Inspection) -> Option<Obstacle> {
         const CURE: &str = "link it with a newer glibc";
-        // The loader of omptop itself need not be asked, which spares each rank a search for all its libraries.
+        // A program that has omptop's own loader has a C library that fits. Not asking the loader then spares each rank
+        // a search for all its libraries.
         if self.through.is_empty()
             && (file.loader.is_none() || file.loader == inspect("/proc/self/exe".as_ref()).ok()?.loader)
         {
@@ -116,13 +93,21 @@ impl Program {
 /// Calls within one file do not go through the dynamic loader, so they cannot be wrapped.
 fn built_in(path: &Path) -> Vec<Obstacle> {
     let holds = linked_in(path).unwrap_or_default();
-    let libgomp = "has libgomp linked statically, so its OpenMP constructs are not recorded and their time counts as serial";
     let mpi = "has MPI linked statically, so its MPI calls are not recorded and their time counts as work";
     let obstacles = [
-        holds.libgomp.then(|| Obstacle::new(path, libgomp, "link it with libgomp.so, not libgomp.a")),
+        holds.libgomp.then(|| static_libgomp(path)),
         holds.mpi.then(|| Obstacle::new(path, mpi, "link it with the shared MPI library")),
     ];
     obstacles.into_iter().flatten().collect()
+}
+
+fn static_libgomp(path: &Path) -> Obstacle {
+    // The agent knows a library by the name that it was loaded under, and a program by its file behind any link.
+    let names = [Some(path.to_owned()), path.canonicalize().ok()];
+    Obstacle {
+        agent_warnings: names.iter().flatten().map(|file| static_libgomp_warning(file)).collect(),
+        ..Obstacle::new(path, HAS_STATIC_LIBGOMP, "link it with libgomp.so, not libgomp.a")
+    }
 }
 
 fn is_32_bit(path: &Path) -> bool {

@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
+use omptop_shared::library::Library;
+
 use super::libraries::Libraries;
-use super::obstacles::{Obstacle, Program};
+use super::obstacles::Obstacle;
 use super::{Check, runtime};
+use crate::commands::program::Program;
 use crate::symbols::{has_lines, inspect, linked_in};
 
 pub fn examine(program: &Program) -> Vec<Check> {
@@ -62,23 +65,22 @@ pub fn examine(program: &Program) -> Vec<Check> {
 }
 
 fn other_library(library: &Path) -> Option<Check> {
-    let (stem, path) = (runtime::stem(library)?, library.display());
-    match stem {
-        "libmpi" | "libmpich" => Some(Check::good("MPI", path.to_string())),
-        "libomptarget" if library.with_file_name("libomp.so").exists() => {
+    let path = library.display();
+    match Library::of(library) {
+        Some(Library::Mpi) => Some(Check::good("MPI", path.to_string())),
+        Some(Library::Offload) if library.with_file_name("libomp.so").exists() => {
             Some(Check::good("offload", path.to_string()))
         }
-        "libomptarget" => Some(Check::note(
+        Some(Library::Offload) => Some(Check::note(
             "offload",
             format!("{path} reports device events only if it can load a libomp.so without a version"),
             "add LLVM's lib folder to LD_LIBRARY_PATH",
         )),
-        _ => inspect(library).ok().filter(|found| found.is_tool).map(|_| {
-            Check::note(
-                "libraries",
-                format!("{path} is an OMPT tool, and will not run beside omptop"),
-                "use the two in separate runs",
-            )
-        }),
+        _ if inspect(library).is_ok_and(|file| file.is_tool) => Some(Check::note(
+            "libraries",
+            format!("{path} is an OMPT tool, and will not run beside omptop"),
+            "use the two in separate runs",
+        )),
+        _ => None,
     }
 }

@@ -9,7 +9,8 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use omptop_shared::job;
 
-use crate::commands::doctor::obstacles::Program;
+use crate::commands::doctor::obstacles::Obstacle;
+use crate::commands::program::Program;
 use crate::commands::say;
 use crate::embedded;
 
@@ -48,27 +49,34 @@ pub struct Settings {
 
 impl Settings {
     pub fn apply(&self, command: &mut Command) -> Result<()> {
-        let mode =
-            self.mode.or(self.log.as_ref().map(|_| Mode::Events)).and_then(|mode| mode.to_possible_value());
-        command.envs(mode.map(|mode| ("OMPTOP_MODE", mode.get_name().to_owned())));
-        command.envs(self.sample.then_some(("OMPTOP_SAMPLE", "1")));
-        command.envs(self.depth.map(|depth| ("OMPTOP_DEPTH", depth.to_string())));
-        // The program may change its folder before the agent opens the log.
-        command.envs(self.log.as_ref().map(path::absolute).transpose()?.map(|log| ("OMPTOP_LOG", log)));
+        let implied_by_log = self.log.is_some().then_some(Mode::Events);
+        if let Some(mode) = self.mode.or(implied_by_log).and_then(|mode| mode.to_possible_value()) {
+            command.env("OMPTOP_MODE", mode.get_name());
+        }
+        if self.sample {
+            command.env("OMPTOP_SAMPLE", "1");
+        }
+        if let Some(depth) = self.depth {
+            command.env("OMPTOP_DEPTH", depth.to_string());
+        }
+        if let Some(log) = &self.log {
+            // The program may change its folder before the agent opens the log.
+            command.env("OMPTOP_LOG", path::absolute(log)?);
+        }
         Ok(())
     }
 
-    /// Agents only append, so that a job's processes can share the log. An earlier one is dealt with here.
+    /// Empties an earlier log, or refuses to. Agents only append, so that a job's processes can share the file.
     pub fn start_log(&self, force: bool) -> Result<()> {
-        let log = self.log.as_ref().filter(|_| !matches!(self.mode, Some(Mode::Off | Mode::Profile)));
-        let Some(log) =
-            log.filter(|log| fs::metadata(log).is_ok_and(|file| file.is_file() && file.len() > 0))
-        else {
+        let Some(log) = &self.log else { return Ok(()) };
+        let has_text = fs::metadata(log).is_ok_and(|file| file.is_file() && file.len() > 0);
+        if !has_text || matches!(self.mode, Some(Mode::Off | Mode::Profile)) {
             return Ok(());
-        };
+        }
         let name = log.display();
-        // What it holds may be from a rank that started sooner, or the link may be /dev/stderr.
-        if job::rank().is_some() && job::ranks() != Some(1) || log.is_symlink() {
+        // The text may be from a rank that started sooner, and a link may be /dev/stderr.
+        let has_other_ranks = job::rank().is_some() && job::ranks() != Some(1);
+        if has_other_ranks || log.is_symlink() {
             if job::rank().is_none_or(|rank| rank == 0) {
                 say(format!("{name} is not empty; the log is added to its end"));
             }
@@ -95,7 +103,7 @@ pub fn preload(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// False for a program that would not start with the agent, or not in silence.
+/// False if the program's loader would refuse the agent, or complain of it.
 pub fn can_preload(command: &[OsString]) -> bool {
     Program::of(command)
         .and_then(|program| program.keeps_agent_out())
@@ -103,8 +111,7 @@ pub fn can_preload(command: &[OsString]) -> bool {
 }
 
 /// What will not be recorded of the programs that the command names, where their files show it.
-pub fn obstacles(command: &[OsString]) -> Vec<String> {
+pub fn obstacles(command: &[OsString]) -> Vec<Obstacle> {
     let programs = Program::of(command).into_iter().chain(Program::among_arguments(command));
-    let obstacles = programs.flat_map(|program| program.obstacles());
-    obstacles.map(|obstacle| format!("{}; to record it, {}", obstacle.found, obstacle.cure)).collect()
+    programs.flat_map(|program| program.obstacles()).collect()
 }

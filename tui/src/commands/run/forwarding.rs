@@ -7,13 +7,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::commands::{find_program, is_executable};
+use crate::commands::program::{find_program, is_executable};
 
 const PRELOAD: &str = "LD_PRELOAD";
 
 type Variables = BTreeMap<String, OsString>;
 
-/// Adds `arguments` to a command whose variables are complete.
+/// Adds `arguments` to the command, with whatever makes launchers pass its variables on. Those must all be set by now.
 pub fn complete(command: &mut Command, arguments: &[OsString]) {
     let is_setting = |name: &OsStr| {
         name.as_bytes().starts_with(b"OMPTOP_") && name != "OMPTOP_SSH" && name != "OMPTOP_REMOTE"
@@ -27,8 +27,8 @@ pub fn complete(command: &mut Command, arguments: &[OsString]) {
     through_srun(command, arguments, &variables);
 }
 
-/// Through ssh, `-x` and `mca_base_env_list` each abort a job that uses the other, so the variables go into the
-/// daemons' command instead.
+/// Open MPI 4 forwards variables by `-x` or by `mca_base_env_list`, and aborts a job that uses both. The user may use
+/// either, so the variables go into the command that starts its daemons on other hosts instead.
 fn through_open_mpi_4(command: &mut Command, variables: &Variables) {
     const LAUNCH_AGENT: &str = "OMPI_MCA_orte_launch_agent";
     // The command is split at spaces, and may or may not pass through a shell.
@@ -37,7 +37,9 @@ fn through_open_mpi_4(command: &mut Command, variables: &Variables) {
     let assign =
         |(name, value): (&String, &OsString)| Some(format!("{name}={}", value.to_str().filter(is_plain)?));
     let words: Option<Vec<String>> = variables.iter().map(assign).collect();
-    if let Some(words) = words.filter(|_| env::var_os(LAUNCH_AGENT).is_none()) {
+    if let Some(words) = words
+        && env::var_os(LAUNCH_AGENT).is_none()
+    {
         command.env(LAUNCH_AGENT, format!("env {} orted", words.join(" ")));
     }
 }
@@ -53,22 +55,21 @@ fn through_open_mpi_5(command: &mut Command, variables: &Variables) {
 /// `--export` can come from the command line or from a variable, which `sbatch --export` leaves for every step.
 fn through_srun(command: &mut Command, arguments: &[OsString], variables: &Variables) {
     for name in ["SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"] {
-        command.envs(
-            env::var(name)
-                .ok()
-                .filter(|list| !list.is_empty())
-                .map(|list| (name, exporting(&list, variables))),
-        );
+        if let Ok(list) = env::var(name)
+            && !list.is_empty()
+        {
+            command.env(name, exporting(&list, variables));
+        }
     }
     let mut among_options = is_srun(command.get_program());
     let (mut has_srun, mut previous) = (among_options, "");
     for argument in arguments {
         let word = argument.to_str().unwrap_or_default();
-        let changed = match word.strip_prefix("--export=") {
-            Some(list) => Some(format!("--export={}", exporting(list, variables))),
-            None => (previous == "--export").then(|| exporting(word, variables)),
+        match word.strip_prefix("--export=") {
+            Some(list) if among_options => command.arg(format!("--export={}", exporting(list, variables))),
+            None if among_options && previous == "--export" => command.arg(exporting(word, variables)),
+            _ => command.arg(argument),
         };
-        command.arg(changed.filter(|_| among_options).map_or_else(|| argument.clone(), OsString::from));
         // The program's own arguments follow its name, up to the `:` that begins another component.
         let can_be_value = previous.starts_with('-') && previous != "--" && !previous.contains('=');
         let is_program = || {
@@ -76,10 +77,9 @@ fn through_srun(command: &mut Command, arguments: &[OsString], variables: &Varia
                 || find_program(argument.as_ref()).is_some_and(|path| is_executable(&path))
         };
         has_srun |= is_srun(argument);
-        among_options = is_srun(argument)
-            || has_srun && word == ":"
-            || among_options
-                && (word.starts_with('-') || previous == "--export" || can_be_value && !is_program());
+        let begins_options = is_srun(argument) || has_srun && word == ":";
+        let is_option = || word.starts_with('-') || previous == "--export" || can_be_value && !is_program();
+        among_options = begins_options || among_options && is_option();
         previous = word;
     }
 }
@@ -103,7 +103,7 @@ fn exporting(list: &str, variables: &Variables) -> String {
     for item in items.iter_mut().filter(|item| item.starts_with("LD_PRELOAD=")) {
         *item += &format!(":{agent}");
     }
-    // A library that the user preloads here stays here, unless the list names it.
+    // Of `LD_PRELOAD` only the agent is added: the user's own libraries were not meant to reach the tasks.
     let added = |name: &String| if name == PRELOAD { format!("\"{PRELOAD}={agent}\"") } else { name.clone() };
     items.extend(variables.keys().filter(|name| !passes(name)).map(added));
     items.join(",")

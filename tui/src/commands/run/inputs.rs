@@ -9,22 +9,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::commands::find_program;
+use crate::commands::program::find_program;
 use crate::profile::file::is_profile;
 use crate::source::saving::folder_of;
 
 /// What stands between a file's name and its neighbours in an option or a shell's command.
 const SEPARATORS: &[u8] = b" \t\n=,:;&|<>()'\"`@";
 
-/// Refuses a file to write to that is a program, or that the command names or reads. `--force` is no excuse.
+/// Refuses a file to write to that is a program, or that the command names or reads. That holds even with `--force`.
 pub fn protect(path: &Path, option: &str, command: &[OsString]) -> Result<()> {
     let Some(file) = fs::metadata(path).ok().filter(|file| file.is_file() && file.len() > 0) else {
         return Ok(());
     };
     let is_it = |other: &Path| fs::metadata(other).is_ok_and(|other| is_same(&file, &other));
-    let what = if is_profile(path) {
+    if is_profile(path) {
         return Ok(());
-    } else if is_program(path) {
+    }
+    let what = if is_program(path) {
         "a program"
     } else if command.iter().flat_map(|word| files_in(word)).any(|named| is_it(&named)) {
         "a file that the command uses"
@@ -36,7 +37,7 @@ pub fn protect(path: &Path, option: &str, command: &[OsString]) -> Result<()> {
     bail!("{option} would overwrite {}, which is {what}; name another file", path.display())
 }
 
-/// The two need not exist yet.
+/// Refuses one file for both the profile and the log. Neither need exist yet.
 pub fn keep_apart(output: &Path, log: &Path) -> Result<()> {
     let future = |path: &Path| Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
     let resolve = |path: &Path| path.canonicalize().ok().or_else(|| future(path));
@@ -52,7 +53,7 @@ fn is_same(one: &Metadata, other: &Metadata) -> bool {
     (one.dev(), one.ino()) == (other.dev(), other.ino())
 }
 
-/// The mode does not tell, because some file systems show all files as executable.
+/// Goes by the file's first bytes, because some file systems show all files as executable.
 fn is_program(path: &Path) -> bool {
     let mut start = Vec::new();
     File::open(path).and_then(|file| file.take(4).read_to_end(&mut start)).ok();

@@ -1,13 +1,15 @@
 //! `omptop run`: starts a program with the agent, and saves its profile however it ends.
 
-mod deputy;
 mod environment;
 mod forwarding;
+mod handshake;
 mod inputs;
 mod output;
 mod recording;
+mod signal_relay;
 mod signals;
 mod watch;
+mod watchdog;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -15,16 +17,17 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
-use omptop_shared::handshake::Launcher;
 use omptop_shared::job::JOB_VARIABLE;
+use omptop_shared::launcher::Launcher;
 
-use self::deputy::Deputy;
 use self::environment::Settings;
 pub use self::environment::preload;
-pub use self::output::{Output, say_saved};
+use self::handshake::Handshake;
+pub use self::output::{Destination, say_saved};
 use self::recording::Recording;
 use self::signals::Signals;
-use self::watch::{Handshake, Watch};
+use self::watch::Watch;
+use self::watchdog::Watchdog;
 use super::say;
 use crate::source::sweep::sweep;
 
@@ -50,11 +53,15 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(log) = &arguments.settings.log {
         inputs::protect(log, "--log", &arguments.command)?;
-        arguments.output.iter().try_for_each(|output| inputs::keep_apart(output, log))?;
+        if let Some(output) = &arguments.output {
+            inputs::keep_apart(output, log)?;
+        }
     }
-    let output = Output::new(arguments.output, arguments.force, &arguments.command)?;
-    if let Some(launcher) = deputy::launcher() {
-        deputy::stand_by(output, launcher, !arguments.quiet);
+    let output = Destination::new(arguments.output, arguments.force, &arguments.command)?;
+    if let Some(launcher) = watchdog::watched_launcher() {
+        let mut recording = Recording::for_watchdog(output, launcher);
+        recording.expects_events = watchdog::wait_for_launcher();
+        recording.take_over(!arguments.quiet);
         return Ok(ExitCode::SUCCESS);
     }
     let program = &arguments.command[0];
@@ -69,13 +76,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let signals = Signals::block();
     let handshake = Handshake::listen();
     let mut recording = Recording::new(output);
-    recording.deputy = Deputy::appoint();
+    recording.watchdog = Watchdog::start_if_needed();
     command.env(JOB_VARIABLE, &recording.job_name);
     command.envs(Launcher::environment(handshake.server.as_deref(), recording.spool()));
     forwarding::complete(&mut command, &arguments.command[1..]);
-    let obstacles = recording.speaks_for_the_job().then(|| environment::obstacles(&arguments.command));
-    let obstacles = obstacles.unwrap_or_default();
-    obstacles.iter().for_each(say);
+    // One launcher reads the program's files for the whole job.
+    let obstacles =
+        if recording.is_first_launcher() { environment::obstacles(&arguments.command) } else { Vec::new() };
+    for obstacle in &obstacles {
+        recording.warn_before_start(obstacle);
+    }
 
     let watch = match Watch::start(command, signals) {
         Ok(watch) => watch,
@@ -88,6 +98,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     super::allow_many_files();
     let status = watch.until_the_end(&mut recording, &handshake)?;
+    // The socket is removed now, since `end_like` may end this process without running destructors.
     drop(handshake);
     recording.expects_events &= obstacles.is_empty() && arguments.settings.records();
     recording.finish(!arguments.quiet);

@@ -1,4 +1,4 @@
-//! Where a run's profile goes. A folder that is full or read-only costs it only its place.
+//! Where a run's profile goes. If its folder is full or read-only, it goes into a fallback folder instead.
 
 use std::ffi::OsString;
 use std::fs;
@@ -18,17 +18,17 @@ use crate::profile::file::{Existing, is_profile};
 use crate::source::parts::Parts;
 use crate::source::saving::{self, folder_of};
 
-pub struct Output {
+pub struct Destination {
     wanted: Option<PathBuf>,
-    /// A file that is ours to replace: one that the user gave up, or an earlier save of this run.
+    /// The file that `--force` allows to be replaced, or an earlier save of this run.
     replaceable: Option<PathBuf>,
-    /// When the file that the user gave up was last changed. One that the run has written is not given up.
-    given_up: Option<SystemTime>,
+    /// When the wanted file was last changed before the run. `--force` does not cover what the program writes there.
+    modified_before_run: Option<SystemTime>,
 }
 
-impl Output {
+impl Destination {
     /// Checks the path before `command` is launched, so that a bad one does not waste the run.
-    pub fn new(wanted: Option<PathBuf>, force: bool, command: &[OsString]) -> Result<Output> {
+    pub fn new(wanted: Option<PathBuf>, force: bool, command: &[OsString]) -> Result<Destination> {
         if let Some(path) = &wanted {
             check(path)?;
             inputs::protect(path, "--output", command)?;
@@ -38,31 +38,33 @@ impl Output {
                 "{name} exists; name another file, or add --force to replace it"
             );
         }
-        let given_up = wanted.as_deref().and_then(modified);
-        Ok(Output { replaceable: wanted.clone().filter(|_| force), wanted, given_up })
+        let modified_before_run = wanted.as_deref().and_then(modified);
+        let replaceable = if force { wanted.clone() } else { None };
+        Ok(Destination { wanted, replaceable, modified_before_run })
     }
 
     /// Where the job's parts may go, best first. All ranks come to the same list.
     pub fn places_for_parts(&self, job: &str) -> impl Iterator<Item = Parts> {
         let folder = path::absolute(self.wanted.as_deref().map_or(Path::new("."), folder_of)).ok();
-        let folders = folder.filter(|folder| is_writable(folder)).into_iter().chain(refuges(|_| true));
+        let folders = folder.filter(|folder| is_writable(folder)).into_iter().chain(usable_fallbacks());
         folders.map(move |folder| Parts::of_job(job, &folder))
     }
 
     pub fn save(&mut self, profile: &Profile) -> Result<PathBuf> {
         let wanted = self.wanted.clone().unwrap_or_else(|| saving::default_name(profile));
-        let saved = match self
-            .replaceable
-            .as_ref()
-            .filter(|path| modified(path) == self.given_up || is_profile(path))
-        {
-            Some(path) => profile.save(path, Existing::Replace).map(|()| path.clone()),
-            None => saving::save_new(profile, &wanted),
+        let saved = match &self.replaceable {
+            Some(path) if modified(path) == self.modified_before_run || is_profile(path) => {
+                profile.save(path, Existing::Replace).map(|()| path.clone())
+            }
+            _ => saving::save_new(profile, &wanted),
         };
-        let path = saved.or_else(|error| {
-            say(format!("{error:#}"));
-            rescue(profile, &wanted)
-        })?;
+        let path = match saved {
+            Ok(path) => path,
+            Err(error) => {
+                say(format!("{error:#}"));
+                save_in_fallback(profile, &wanted)?
+            }
+        };
         self.replaceable = Some(path.clone());
         Ok(path)
     }
@@ -75,7 +77,7 @@ pub fn say_saved(path: &Path) -> Result<()> {
 
 fn check(path: &Path) -> Result<()> {
     let (name, folder) = (path.display(), folder_of(path));
-    // A path's file name leaves out a final slash or dot.
+    // `file_name` ignores a final `/` or `/.`, so the path's own end is compared with it.
     let ends_in_a_name =
         path.file_name().is_some_and(|last| path.as_os_str().as_bytes().ends_with(last.as_bytes()));
     ensure!(ends_in_a_name, "cannot save to {name}: that names a folder; add the name of a file");
@@ -91,22 +93,31 @@ fn modified(path: &Path) -> Option<SystemTime> {
     fs::metadata(path).and_then(|file| file.modified()).ok()
 }
 
-/// Saves under the same name in the first refuge that has room.
-fn rescue(profile: &Profile, wanted: &Path) -> Result<PathBuf> {
+/// Saves under the same name in the first fallback folder that has room.
+fn save_in_fallback(profile: &Profile, wanted: &Path) -> Result<PathBuf> {
     let name = wanted.file_name().unwrap_or_default();
-    let saved = refuges(|_| true).find_map(|folder| saving::save_new(profile, &folder.join(name)).ok());
+    let saved = usable_fallbacks().find_map(|folder| saving::save_new(profile, &folder.join(name)).ok());
     saved.context("neither the cache nor the temporary folder can hold the profile")
 }
 
-/// The parts that ranks have put into a refuge for want of room.
-pub fn strayed_parts(job: &str) -> impl Iterator<Item = Parts> {
-    refuges(|folder| Parts::of_job(job, folder).folder.exists()).map(|folder| Parts::of_job(job, &folder))
+/// The parts that ranks have saved in a fallback folder for want of room.
+pub fn fallback_parts(job: &str) -> impl Iterator<Item = Parts> {
+    let with_parts = fallback_folders().filter(|folder| Parts::of_job(job, folder).folder.exists());
+    with_parts.filter_map(prepare).map(|folder| Parts::of_job(job, &folder))
 }
 
-/// The user's folders for what cannot go where it should. Each is made when it is reached.
-fn refuges(wanted: impl Fn(&Path) -> bool) -> impl Iterator<Item = PathBuf> {
-    let folders = caches().map(|cache| cache.join("profiles")).filter(move |folder| wanted(folder));
-    folders.filter_map(|folder| private_folder(&folder).ok()).filter(|folder| is_writable(folder))
+/// Each folder is made only when the iterator reaches it.
+fn usable_fallbacks() -> impl Iterator<Item = PathBuf> {
+    fallback_folders().filter_map(prepare)
+}
+
+fn fallback_folders() -> impl Iterator<Item = PathBuf> {
+    caches().map(|cache| cache.join("profiles"))
+}
+
+/// Makes a fallback folder if it is missing. None if it is not the user's own, or cannot be written to.
+fn prepare(folder: PathBuf) -> Option<PathBuf> {
+    private_folder(&folder).ok().filter(|folder| is_writable(folder))
 }
 
 fn is_writable(folder: &Path) -> bool {

@@ -1,16 +1,16 @@
-//! Passes signals on to the program exactly once, and ends this process the way that the program ended.
+//! Catches the signals that are meant for the program, and ends this process the way that the program ended.
 #![allow(unsafe_code)]
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
-use std::{fs, mem, ptr};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::{mem, ptr};
 
 use libc::{
     SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGURG, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ, c_int,
 };
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-/// Those that stop a process are left alone: a terminal sends them to the whole group.
+/// The signals that stop a process are not among them: a terminal sends them to the whole group.
 const CAUGHT: [c_int; 11] =
     [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGXCPU, SIGXFSZ];
 
@@ -28,7 +28,7 @@ impl Signals {
         // SAFETY: both sets are initialised, and no handler is installed.
         unsafe {
             libc::pthread_sigmask(libc::SIG_BLOCK, &signals.caught, &mut signals.inherited);
-            // Were it ignored, the program's status would be thrown away.
+            // If `SIGCHLD` stayed ignored, the kernel would discard the program's exit status.
             libc::signal(SIGCHLD, libc::SIG_DFL);
         }
         signals
@@ -62,52 +62,7 @@ fn set_of(signals: &[c_int]) -> libc::sigset_t {
     set
 }
 
-/// Terminals, `mpirun` and batch systems signal a whole group, and a second `SIGTERM` or `SIGUSR1` makes many
-/// programs skip or repeat a checkpoint. Nothing in a signal tells whom else it went to, so an idle
-/// process stands beside the program with its signals blocked: what is pending there, the program has too.
-pub struct Witness(Option<Child>);
-
-impl Witness {
-    /// It ends when its input closes, so it never outlives this process.
-    pub fn new() -> Witness {
-        Witness(
-            Command::new("cat")
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-                .ok(),
-        )
-    }
-
-    /// Sends the program each of `signals` that it has not had already.
-    pub fn pass_on(&mut self, signals: &[c_int], program: &Child) {
-        let pending = self.pending().unwrap_or(0);
-        for &signal in signals.iter().filter(|&signal| pending & 1 << (signal - 1) == 0) {
-            // SAFETY: the program has not been waited for, so the id is still its own.
-            unsafe { libc::kill(program.id().cast_signed(), signal) };
-        }
-        // A pending signal cannot be cleared from outside.
-        if pending != 0 {
-            *self = Witness::new();
-        }
-    }
-
-    fn pending(&self) -> Option<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.0.as_ref()?.id())).ok()?;
-        u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("ShdPnd:"))?.trim(), 16).ok()
-    }
-}
-
-impl Drop for Witness {
-    fn drop(&mut self) {
-        if let Some(witness) = &mut self.0 {
-            witness.kill().and_then(|()| witness.wait()).ok();
-        }
-    }
-}
-
-/// A shell stops its script, and `mpirun` words its report, by whether a process died of a signal.
+/// Dies of the program's signal, or returns its exit code. A shell's script and `mpirun`'s report depend on which it was.
 pub fn end_like(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
     // The program's core file must not be replaced by this process's.

@@ -4,20 +4,23 @@ use std::ops::RangeInclusive;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant, SystemTime};
-use std::{env, fs, io, iter, thread};
+use std::{fs, io, iter, thread};
 
 use crossbeam_channel::{Receiver, after, at, never, select, unbounded};
-use ipc_channel::ipc::IpcOneShotServer;
 use libc::{SIGCHLD, SIGHUP, SIGTERM, SIGXCPU, SIGXFSZ, c_int};
 use omptop_shared::clock::Reading;
 use omptop_shared::discovery::FOLDER;
-use omptop_shared::handshake::Greeting;
 
+use super::handshake::Handshake;
 use super::recording::Recording;
-use super::signals::{Signals, Witness};
+use super::signal_relay::SignalRelay;
+use super::signals::Signals;
 
-/// `mpirun` follows `SIGTERM` with `SIGKILL` after a second.
+/// How long the program gets to end before its numbers are saved early. `mpirun` follows `SIGTERM` with `SIGKILL` after
+/// a second.
 const GRACE: Duration = Duration::from_millis(250);
+/// The signals that `SIGKILL` often follows.
+const BEFORE_SIGKILL: [c_int; 3] = [SIGTERM, SIGHUP, SIGXCPU];
 /// How often the launcher checks for new and ended processes, and how often while new ones keep coming.
 /// Only a process that is known while it lives has its death timed.
 const IDLE_GAP: Duration = Duration::from_millis(250);
@@ -25,38 +28,9 @@ const BUSY_GAP: Duration = Duration::from_millis(50);
 /// Reading all of a large process's numbers is not cheap, so it gets rarer as the process gets older.
 const REFRESH_GAPS: RangeInclusive<Duration> = Duration::from_millis(200)..=Duration::from_secs(16);
 
-/// Hears from the first agent that starts.
-pub struct Handshake {
-    pub server: Option<String>,
-    greeting: Receiver<Greeting>,
-}
-
-impl Handshake {
-    pub fn listen() -> Handshake {
-        // The socket lies under TMPDIR, and its path must be text of at most 107 bytes.
-        let fits = env::temp_dir().to_str().is_some_and(|folder| folder.len() < 80);
-        let Some((server, name)) = fits.then(IpcOneShotServer::new).and_then(Result::ok) else {
-            return Handshake { server: None, greeting: never() };
-        };
-        let (sender, greeting) = unbounded();
-        thread::spawn(move || server.accept().map(|(_, greeting)| sender.send(greeting)));
-        Handshake { server: Some(name), greeting }
-    }
-}
-
-impl Drop for Handshake {
-    /// Only a server that has had its client removes its socket.
-    fn drop(&mut self) {
-        if let Some(server) = &self.server {
-            Greeting::default().send_if_first(server);
-            self.greeting.recv_timeout(GRACE).ok();
-        }
-    }
-}
-
 pub struct Watch {
     program: Child,
-    witness: Witness,
+    relay: SignalRelay,
     signals: Receiver<c_int>,
 }
 
@@ -66,7 +40,7 @@ impl Watch {
         let program = command.spawn()?;
         let (sender, receiver) = unbounded();
         thread::spawn(move || while sender.send(signals.next()).is_ok() {});
-        Ok(Watch { program, witness: Witness::new(), signals: receiver })
+        Ok(Watch { program, relay: SignalRelay::new(), signals: receiver })
     }
 
     pub fn until_the_end(
@@ -79,12 +53,17 @@ impl Watch {
         loop {
             select! {
                 recv(self.signals) -> signal => {
-                    if signal.is_ok_and(|signal| self.pass_on(signal)) {
-                        grace = at(Instant::now() + GRACE);
+                    if let Ok(signal) = signal {
+                        let passed_on = self.pass_on(signal);
+                        if passed_on.iter().any(|signal| BEFORE_SIGKILL.contains(signal)) {
+                            grace = at(Instant::now() + GRACE);
+                        }
                     }
                 }
-                recv(greeting) -> heard => {
-                    recording.hear(heard.ok());
+                recv(greeting) -> received => {
+                    if let Ok(received) = received {
+                        recording.add_greeting(received);
+                    }
                     (greeting, next_scan) = (never(), after(Duration::ZERO));
                 }
                 recv(grace) -> _ => recording.save_so_far(),
@@ -92,29 +71,32 @@ impl Watch {
             }
             if let Some(status) = self.program.try_wait()? {
                 recording.job.saw_end(self.program.id(), Reading::now(), status.signal().is_some());
-                recording.hear(greeting.try_recv().ok());
+                if let Ok(received) = greeting.try_recv() {
+                    recording.add_greeting(received);
+                }
                 return Ok(status);
             }
         }
     }
 
-    /// Takes in the signals that came with the first, and says whether one of them heralds `SIGKILL`.
-    fn pass_on(&mut self, first: c_int) -> bool {
+    /// Passes on `first` and the signals that come with it, and returns those that were for the program.
+    fn pass_on(&mut self, first: c_int) -> Vec<c_int> {
         if !is_for_the_program(first) {
-            return false;
+            return Vec::new();
         }
-        // Slurm goes through a job's processes one by one, so the witness may be next.
+        // Slurm goes through a job's processes one by one, so the relay's idle process may not have the signal yet.
         thread::sleep(Duration::from_millis(20));
         let signals = iter::once(first).chain(self.signals.try_iter());
         let signals: Vec<c_int> = signals.filter(|&signal| is_for_the_program(signal)).collect();
-        self.witness.pass_on(&signals, &self.program);
-        signals.iter().any(|signal| [SIGTERM, SIGHUP, SIGXCPU].contains(signal))
+        self.relay.pass_on(&signals, &self.program);
+        signals
     }
 }
 
 /// Decides when to look at the job's processes.
 struct Scans {
-    /// When `/dev/shm` had last changed at the two latest looks. A segment is unreadable while it is being made.
+    /// When `/dev/shm` had last changed, as of the two latest steps. Each change causes two scans, because a segment
+    /// cannot be read while it is being made.
     changed_at: [Option<SystemTime>; 2],
     found_at: Instant,
     next_refresh: Instant,

@@ -8,7 +8,7 @@ use omptop_shared::discovery::pid_of;
 use super::wire::{self, Answer, Ask, Candidate, Line, Progress, Want};
 use crate::feed::{Feed, Status};
 use crate::source::job::Job;
-use crate::source::listing::{Listed, Listing};
+use crate::source::listing::{ListedJob, Listing};
 use crate::source::live::Live;
 use crate::source::picker::describe;
 
@@ -70,7 +70,7 @@ fn follow<'a>(
     Ok(followed)
 }
 
-fn candidate(listed: &Listed) -> Candidate {
+fn candidate(listed: &ListedJob) -> Candidate {
     Candidate {
         name: listed.identity.job.clone(),
         batch_job: listed.identity.batch_job.clone(),

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use omptop_shared::snapshot::Node;
 
-use super::frames::in_c_library;
 use super::holders::function;
 use super::mapper::{Mapper, Placement, is_frame};
 use crate::profile::function_names::FunctionId;
@@ -41,7 +40,7 @@ impl Mapper<'_> {
     pub fn construct(&mut self, above: Placement, node: &Node) -> Placement {
         let ident = node.source.as_deref().and_then(Ident::parse);
         let outlined = self.locate(node.outlined, Probe::Outlined);
-        let site = self.site_of(node).filter(|site| !in_c_library(site));
+        let site = self.site_of(node).filter(|site| !site.is_in_c_library);
         let location = outlined.as_deref().or(site.as_deref());
 
         let built_unix_s = location.and_then(|location| location.built_unix_s);

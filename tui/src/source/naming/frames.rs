@@ -6,13 +6,6 @@ use super::mapper::{Mapper, Placement};
 use crate::profile::{Kind, Place};
 use crate::symbols::{Frame, Location, Probe};
 
-/// Its frames, as between `qsort` and a comparison, are not the program's.
-const C_LIBRARY: [&str; 5] = ["libc.so", "libc-2.", "libpthread", "ld-linux", "ld-2."];
-
-pub fn in_c_library(location: &Location) -> bool {
-    C_LIBRARY.iter().any(|prefix| location.label.starts_with(prefix))
-}
-
 impl Mapper<'_> {
     pub fn frame(&mut self, above: Placement, node: &Node) -> Placement {
         match self.locate(node.site, Probe::Return) {
@@ -23,7 +16,8 @@ impl Mapper<'_> {
 
     /// Steps down through `frames`, which are the first few of `location`'s.
     pub fn enter(&mut self, above: Placement, location: &Location, frames: &[Frame]) -> Placement {
-        if in_c_library(location) {
+        // The C library's frames, as between `qsort` and a comparison function, are not the program's.
+        if location.is_in_c_library {
             return above;
         }
         let mut row = above.row;

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use omptop_shared::snapshot::Node;
 
 use super::constructs::position;
-use super::frames::in_c_library;
 use super::mapper::{Mapper, Placement, is_frame};
 use crate::profile::{Kind, Place};
 use crate::symbols::{Frame, Location, Probe};
@@ -39,8 +38,7 @@ impl Mapper<'_> {
                 placement = self.enter(placement, &location, &location.frames[..own]);
             }
             if own > 0 {
-                caller =
-                    Some((location, own - 1, site.offset)).filter(|(location, ..)| !in_c_library(location));
+                caller = if location.is_in_c_library { None } else { Some((location, own - 1, site.offset)) };
             }
             if let Some((_, name)) = wrapper {
                 operation = name;

@@ -10,6 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use omptop_shared::library::{Library, Vendor};
+
 use self::arguments::Type;
 use self::table::{EVENTS, Event};
 use super::abi::{self, Callback};
@@ -81,7 +83,7 @@ extern "C" fn explain_libgomp() {
     // Some distributions install LLVM's runtime behind a link of that name.
     let is_libgomp = |module: &Arc<Module>| {
         let path = std::fs::canonicalize(&module.name).unwrap_or_default();
-        modules::stem(&path) == "libgomp"
+        Library::of(&path) == Some(Library::OpenMp(Vendor::Gnu))
     };
     process::guarded(|| {
         if modules::all().iter().any(is_libgomp) && !HAS_EXPLAINED.swap(true, Relaxed) {

@@ -1,12 +1,14 @@
 //! One process as the reader found it: plain data, in nanoseconds, with addresses still unnamed.
 
+pub mod packed;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::handshake::Launcher;
+use crate::launcher::Launcher;
 use crate::metrics::Metrics;
 use crate::packed::Packed;
 use crate::table::Table;
