@@ -20,6 +20,7 @@ struct Tables {
     functions: Functions,
     dwarf: Option<Dwarf>,
     hint: Hint,
+    /// The separate debug file, if the module's own has no lines.
     separate: Option<Elf>,
     modified: Option<u64>,
 }
@@ -29,8 +30,12 @@ impl Binary {
         Binary { file: Elf::open(&module.path), module, tables: None }
     }
 
+    /// Tables are read from the file as they are needed. So an answer counts only if the file is unchanged both before
+    /// and after it, and otherwise the tables are loaded again.
     pub fn locate(&mut self, probe: Probe) -> Location {
-        if let Some(tables) = self.tables.as_ref().filter(|tables| tables.are_current(&self.file)) {
+        if let Some(tables) = &self.tables
+            && tables.are_current(&self.file)
+        {
             let location = tables.locate(&self.module, probe);
             if tables.are_current(&self.file) {
                 return location;
@@ -51,11 +56,15 @@ impl Tables {
         location.frames[0].function = self.functions.name_at(address, &super::file_name(module));
 
         if let Some(dwarf) = &self.dwarf {
-            // Damaged debug information leaves the symbol.
+            // Errors are ignored: where debug information is damaged, the symbol's name stays.
             dwarf.describe(address, symbol, &mut location).ok();
             match probe {
-                Probe::Return(_) => drop(dwarf.place_call(address, symbol, &mut location)),
-                Probe::Taskgroup(_) => drop(dwarf.place_taskgroup(address, symbol, &mut location)),
+                Probe::Return(_) => {
+                    dwarf.place_call(address, symbol, &mut location).ok();
+                }
+                Probe::Taskgroup(_) => {
+                    dwarf.place_taskgroup(address, symbol, &mut location).ok();
+                }
                 Probe::Outlined(_) => self.move_to_pragma(dwarf, address, &mut location),
                 Probe::Instruction(_) => {}
             }
@@ -109,11 +118,12 @@ impl Tables {
         let Some(pragma) = entries.get(&entry) else { return };
         (location.frames[0].file, location.frames[0].line) = (Some(pragma.0.clone()), Some(pragma.1));
 
-        // One macro can hold several constructs. Instances of a template differ in their symbols.
+        // One macro can put several constructs on a line, so the earlier bodies with this line are counted. Only those cut
+        // from the same function count, because each instance of a template has its own copy of a body.
         let holder = |address| {
             let name = &self.functions.at(address)?.name;
             let symbol = Symbol::parse(name);
-            Some(symbol.function).filter(|_| symbol.is_outlined && !name.contains("_debug__"))
+            (symbol.is_outlined && !name.contains("_debug__")).then_some(symbol.function)
         };
         let earlier =
             entries.range(..entry).filter(|&(&other, line)| line == pragma && holder(other) == holder(entry));
@@ -121,12 +131,15 @@ impl Tables {
     }
 
     /// Where DWARF has no types, a lambda is placed by the line of its entry.
-    fn place_lambda(&self, dwarf: &Dwarf, address: u64, location: &mut Location) -> Option<()> {
-        let name = location.frames[0].function.as_mut().filter(|name| name.is_unplaced_lambda())?;
-        let entry = self.functions.at(address)?.address;
-        let (file, line) = self.entry_lines(dwarf, entry)?.get(&entry)?.clone();
-        name.place_lambda(&file, line);
-        Some(())
+    fn place_lambda(&self, dwarf: &Dwarf, address: u64, location: &mut Location) {
+        if let Some(name) = &mut location.frames[0].function
+            && name.is_unplaced_lambda()
+            && let Some(function) = self.functions.at(address)
+            && let Some(lines) = self.entry_lines(dwarf, function.address)
+            && let Some((file, line)) = lines.get(&function.address)
+        {
+            name.place_lambda(file, *line);
+        }
     }
 }
 

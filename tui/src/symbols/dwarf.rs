@@ -10,10 +10,10 @@ use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
 use anyhow::{Context as _, Result};
 use gimli::{DebugLineOffset, DwarfPackage, LineInstruction, LineRow, SectionId};
 
-use super::declarations::Clues;
+use super::declarations::CodeInfo;
 use super::elf::Parsed;
 use super::reader::Reader;
-use super::units::{Unit, Units, file_path, join, text, tidy};
+use super::units::{Unit, Units, file_path, join, normalize_path, text};
 use super::{Elf, Frame, Location, debug_file};
 
 /// The file and line at each function's entry.
@@ -60,10 +60,10 @@ impl Dwarf {
         location.column = innermost.and_then(|at| at.column).unwrap_or(0);
         let frame = |(depth, frame): (usize, &addr2line::Frame<Reader>)| {
             let at = frame.location.as_ref();
-            let file = at.and_then(|at| at.file).map(tidy);
+            let file = at.and_then(|at| at.file).map(normalize_path);
             let entry = frame.dw_die_offset.map_or(self.units.root(unit), |at| self.units.entry(unit, at));
-            let clues = Clues { symbol: symbol.filter(|_| depth == 0), file: file.as_deref() };
-            Frame { function: self.units.function(entry, clues), line: at.and_then(|at| at.line), file }
+            let code = CodeInfo { symbol: if depth == 0 { symbol } else { None }, file: file.as_deref() };
+            Frame { function: self.units.function(entry, code), line: at.and_then(|at| at.line), file }
         };
         location.frames = found.iter().rev().enumerate().map(frame).collect();
         location.build_folder = self.units.with_lines(unit).and_then(|unit| text(unit.comp_dir.as_ref()?));
@@ -95,7 +95,9 @@ impl Dwarf {
             let is_first = previous.replace(row.address()) != Some(row.address());
             if is_first && !row.end_sequence() && is_entry(row.address()) {
                 let place = file_path(unit, row.file_index()).zip(row.line().map(|line| line.get() as u32));
-                entries.extend(place.map(|place| (row.address(), place)));
+                if let Some(place) = place {
+                    entries.insert(row.address(), place);
+                }
             }
             row.reset(&header);
         }
@@ -144,7 +146,10 @@ fn sections(
         gimli::Dwarf::load(|section| {
             let needed =
                 !matches!(section, DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugTypes);
-            name(section).filter(|_| needed).map_or(Ok(Vec::new().into()), |name| load(elf, parsed, name))
+            match name(section) {
+                Some(name) if needed => load(elf, parsed, name),
+                _ => Ok(Vec::new().into()),
+            }
         })
     })
 }

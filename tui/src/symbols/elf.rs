@@ -21,7 +21,7 @@ pub struct Elf {
     file: Rc<File>,
 }
 
-pub struct Symbol {
+pub struct FunctionSymbol {
     pub address: u64,
     pub size: u64,
     pub name: String,
@@ -32,7 +32,7 @@ pub struct Symbol {
 #[derive(Default)]
 pub struct SymbolTable {
     /// In no order, and some under several names.
-    pub functions: Vec<Symbol>,
+    pub functions: Vec<FunctionSymbol>,
     /// The name of each object file's source, without its folder.
     pub files: Vec<Rc<str>>,
 }
@@ -100,7 +100,7 @@ impl Elf {
     pub fn symbols(&self) -> Result<SymbolTable> {
         let (mut functions, mut files) = (Vec::new(), Vec::new());
         self.parse(|elf| {
-            // Read whole, where the parser would fetch and keep every name by itself.
+            // Each string table is read in one piece. The parser would read and cache every name separately.
             for (table, strings) in [(elf.symbols(), ".strtab"), (elf.dynamic_symbols(), ".dynstr")] {
                 let strings = self.section(elf, strings)?;
                 let strings = object::StringTable::new(&strings[..], 0, strings.len() as u64);
@@ -117,8 +117,12 @@ impl Elf {
                             files.extend(file.clone());
                         }
                         SymbolKind::Text if size > 0 => {
-                            let file = file.clone().filter(|_| symbol.is_local()).zip(Some(files.len()));
-                            functions.push(Symbol { address, size, name: name.into_owned(), file });
+                            let file = if symbol.is_local() {
+                                file.clone().map(|file| (file, files.len()))
+                            } else {
+                                None
+                            };
+                            functions.push(FunctionSymbol { address, size, name: name.into_owned(), file });
                         }
                         _ => {}
                     }

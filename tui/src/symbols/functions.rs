@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::elf::{Symbol, SymbolTable};
+use super::elf::{FunctionSymbol, SymbolTable};
 use super::{Elf, Name, names};
 
 #[derive(Default)]
 pub struct Functions {
     /// By address, each under the shortest of its names.
-    symbols: Vec<Symbol>,
+    symbols: Vec<FunctionSymbol>,
     /// The symbols that several functions have, as static ones in different files do.
     repeated: HashSet<String>,
     /// Sorted.
@@ -43,7 +43,7 @@ impl Functions {
         alone.map(|same| same[0].clone()).collect()
     }
 
-    pub fn at(&self, address: u64) -> Option<&Symbol> {
+    pub fn at(&self, address: u64) -> Option<&FunctionSymbol> {
         let after = self.symbols.partition_point(|symbol| symbol.address <= address);
         self.symbols[..after].last().filter(|symbol| address - symbol.address < symbol.size)
     }
@@ -52,16 +52,16 @@ impl Functions {
         self.symbols.binary_search_by_key(&address, |symbol| symbol.address).is_ok()
     }
 
-    /// The name that must do without debug information. `module` stands in for the unknown source file.
+    /// The name from the symbol table alone. `module` stands in for the unknown source file.
     pub fn name_at(&self, address: u64, module: &str) -> Option<Name> {
         let symbol = self.at(address)?;
         let is_repeated = self.repeated.contains(names::Symbol::parse(&symbol.name).function);
         let name = Name::of_symbol_alone(&symbol.name).within(module);
-        Some(match symbol.file.as_ref().filter(|_| is_repeated) {
-            Some((file, position)) => {
+        Some(match &symbol.file {
+            Some((file, position)) if is_repeated => {
                 Name { file: Some(file.to_string()), ..name.within(&position.to_string()) }
             }
-            None => name,
+            _ => name,
         })
     }
 }

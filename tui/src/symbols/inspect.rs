@@ -1,4 +1,4 @@
-//! What a program's file says of it before it runs.
+//! What can be learned from a program's ELF file before it runs.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -47,7 +47,7 @@ pub fn inspect(program: &Path) -> Result<Inspection> {
             .dynamic_symbols()
             .any(|symbol| symbol.is_undefined() && symbol.is_global() && !symbol.is_weak());
         let names = file.section(elf, ".dynstr")?;
-        let find = |name| named(name, elf.dynamic_symbols(), &names);
+        let find = |name| find_symbol(name, elf.dynamic_symbols(), &names);
         Ok(Inspection {
             is_foreign: elf.architecture() != OWN_ARCHITECTURE,
             is_static: loader.is_none() && !needs_libraries,
@@ -67,10 +67,10 @@ pub fn linked_in(program: &Path) -> Result<LinkedIn> {
     let file = Elf::open(program)?;
     file.parse(|elf| {
         let (names, dynamic_names) = (file.section(elf, ".strtab")?, file.section(elf, ".dynstr")?);
-        let holds = |name| match named(name, elf.dynamic_symbols(), &dynamic_names) {
+        let holds = |name| match find_symbol(name, elf.dynamic_symbols(), &dynamic_names) {
             // A library that exports the function is the runtime itself.
             Some(symbol) => symbol.is_definition() && loader_of(elf).is_some(),
-            None => named(name, elf.symbols(), &names).is_some_and(|symbol| symbol.is_definition()),
+            None => find_symbol(name, elf.symbols(), &names).is_some_and(|symbol| symbol.is_definition()),
         };
         Ok(LinkedIn {
             // LLVM's runtime has libgomp's functions too, and reports through OMPT however it is linked.
@@ -87,14 +87,14 @@ fn loader_of(elf: &Parsed) -> Option<PathBuf> {
     })
 }
 
-type Symbol<'data, 'file> = <Parsed<'data> as Object<'data>>::Symbol<'file>;
+type RawSymbol<'data, 'file> = <Parsed<'data> as Object<'data>>::Symbol<'file>;
 
-/// `names` is the table's text, read whole, where the parser would fetch and keep every name by itself.
-fn named<'data: 'file, 'file>(
+/// `names` is the table's string section, read in one piece. The parser would read and cache every name separately.
+fn find_symbol<'data: 'file, 'file>(
     name: &str,
-    mut table: impl Iterator<Item = Symbol<'data, 'file>>,
+    mut table: impl Iterator<Item = RawSymbol<'data, 'file>>,
     names: &[u8],
-) -> Option<Symbol<'data, 'file>> {
+) -> Option<RawSymbol<'data, 'file>> {
     let name = [name.as_bytes(), b"\0"].concat();
     table.find(|symbol| {
         let start = symbol.elf_symbol().st_name.get(symbol.endian()) as usize;

@@ -3,13 +3,13 @@
 mod binary;
 mod debug_file;
 mod declarations;
+mod die;
 mod dwarf;
 mod elf;
-mod entries;
 mod functions;
+mod gcc_calls;
 mod hint;
 mod inspect;
-mod loose;
 mod names;
 mod reader;
 mod signatures;
@@ -28,10 +28,10 @@ use binary::Binary;
 use elf::Elf;
 pub use hint::Hint;
 pub use inspect::{Inspection, has_lines, inspect, linked_in};
-pub use names::{Basis, Name};
-pub use units::tidy;
+pub use names::{Name, NameSource};
+pub use units::normalize_path;
 
-/// What an address is, which decides how it is looked up.
+/// An offset in a module, and the kind of address that it is, which decides how it is looked up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Probe {
     /// A return address. The call lies just before it.
@@ -64,7 +64,7 @@ pub struct Location {
     pub label: String,
     pub is_in_c_library: bool,
     pub built_unix_s: Option<u64>,
-    /// Why there is no line.
+    /// Why the address has no line, if it has none.
     pub hint: Option<Hint>,
 }
 
@@ -96,21 +96,21 @@ pub fn file_name(module: &Module) -> String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ModuleId(usize);
 
-type Question = (ModuleId, Probe);
+type Query = (ModuleId, Probe);
 
-enum Request {
+enum WorkerRequest {
     Open(Module),
-    Locate(Question),
+    Locate(Query),
 }
 
 pub struct Symbols {
     modules: Vec<Module>,
     ids: HashMap<Module, ModuleId>,
-    /// None while the answer is awaited.
-    known: HashMap<Question, Option<Arc<Location>>>,
-    awaited: usize,
-    requests: Sender<Request>,
-    answers: Receiver<(Question, Location)>,
+    /// None until the answer has come.
+    known: HashMap<Query, Option<Arc<Location>>>,
+    pending: usize,
+    requests: Sender<WorkerRequest>,
+    answers: Receiver<(Query, Location)>,
 }
 
 impl Default for Symbols {
@@ -122,7 +122,7 @@ impl Default for Symbols {
             modules: Vec::new(),
             ids: HashMap::new(),
             known: HashMap::new(),
-            awaited: 0,
+            pending: 0,
             requests,
             answers,
         }
@@ -138,47 +138,47 @@ impl Symbols {
         let id = ModuleId(self.modules.len());
         self.modules.push(module.clone());
         self.ids.insert(module.clone(), id);
-        self.requests.send(Request::Open(module.clone())).ok();
+        self.requests.send(WorkerRequest::Open(module.clone())).ok();
         id
     }
 
     /// What is known now. That is only the module and offset until `collect` has brought the answer.
     pub fn locate(&mut self, module: ModuleId, probe: Probe) -> Arc<Location> {
         let known = self.known.entry((module, probe)).or_insert_with(|| {
-            self.awaited += 1;
-            self.requests.send(Request::Locate((module, probe))).ok();
+            self.pending += 1;
+            self.requests.send(WorkerRequest::Locate((module, probe))).ok();
             None
         });
         known.clone().unwrap_or_else(|| Arc::new(Location::unnamed(&self.modules[module.0], probe)))
     }
 
-    /// Takes in answers until none is awaited or the deadline passes. Says whether any came.
+    /// Takes in answers until none is pending or the deadline passes. Says whether any came.
     pub fn collect(&mut self, deadline: Option<Instant>) -> bool {
-        let before = self.awaited;
-        while self.awaited > 0 {
+        let before = self.pending;
+        while self.pending > 0 {
             let answer = match deadline {
                 Some(deadline) => self.answers.recv_deadline(deadline).ok(),
                 None => self.answers.recv().ok(),
             };
-            let Some((question, location)) = answer else { break };
-            self.known.insert(question, Some(Arc::new(location)));
-            self.awaited -= 1;
+            let Some((query, location)) = answer else { break };
+            self.known.insert(query, Some(Arc::new(location)));
+            self.pending -= 1;
         }
-        self.awaited < before
+        self.pending < before
     }
 
     pub fn is_loading(&self) -> bool {
-        self.awaited > 0
+        self.pending > 0
     }
 }
 
-fn serve(requests: &Receiver<Request>, answers: &Sender<(Question, Location)>) {
+fn serve(requests: &Receiver<WorkerRequest>, answers: &Sender<(Query, Location)>) {
     let mut binaries = Vec::new();
     for request in requests {
         match request {
-            Request::Open(module) => binaries.push(Binary::open(module)),
-            Request::Locate(question @ (module, probe)) => {
-                if answers.send((question, binaries[module.0].locate(probe))).is_err() {
+            WorkerRequest::Open(module) => binaries.push(Binary::open(module)),
+            WorkerRequest::Locate(query @ (module, probe)) => {
+                if answers.send((query, binaries[module.0].locate(probe))).is_err() {
                     return;
                 }
             }

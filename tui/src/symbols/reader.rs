@@ -13,10 +13,10 @@ use std::rc::Rc;
 use gimli::{Error, NativeEndian, Reader as _, ReaderOffsetId, Result};
 
 const PAGE_BYTES: usize = 4096;
-/// For each section, however large it is. Every rank's launcher has a cache of its own.
+/// The limit for each section, however large it is. It is small because every rank's launcher has a cache of its own.
 const CACHED_PAGES: usize = 128;
 
-enum Section {
+enum SectionData {
     Whole(Vec<u8>),
     Paged { file: Rc<File>, offset: u64, length: usize, cache: RefCell<Vec<Page>> },
 }
@@ -28,13 +28,13 @@ struct Page {
     bytes: Vec<u8>,
 }
 
-impl Section {
+impl SectionData {
     /// Shows `look` the bytes from `position` to the end of its page.
     #[inline]
     fn with_bytes<T>(&self, position: usize, look: impl FnOnce(&[u8]) -> T) -> Result<T> {
         match self {
-            Section::Whole(bytes) => Ok(look(&bytes[position..])),
-            Section::Paged { file, offset, length, cache } => {
+            SectionData::Whole(bytes) => Ok(look(&bytes[position..])),
+            SectionData::Paged { file, offset, length, cache } => {
                 let start = position - position % PAGE_BYTES;
                 let page = &mut cache.borrow_mut()[position / PAGE_BYTES % CACHED_PAGES];
                 if page.start != Some(start) {
@@ -52,7 +52,7 @@ impl Section {
 /// A range of a section. Clones share its cache.
 #[derive(Clone)]
 pub struct Reader {
-    section: Rc<Section>,
+    section: Rc<SectionData>,
     start: usize,
     end: usize,
 }
@@ -60,7 +60,7 @@ pub struct Reader {
 impl Reader {
     pub fn paged(file: Rc<File>, offset: u64, length: usize) -> Reader {
         let cache = vec![Page::default(); CACHED_PAGES].into();
-        Reader { section: Rc::new(Section::Paged { file, offset, length, cache }), start: 0, end: length }
+        Reader { section: Rc::new(SectionData::Paged { file, offset, length, cache }), start: 0, end: length }
     }
 
     /// Where the first `length` bytes end.
@@ -76,7 +76,7 @@ impl Reader {
 
 impl From<Vec<u8>> for Reader {
     fn from(bytes: Vec<u8>) -> Reader {
-        Reader { start: 0, end: bytes.len(), section: Rc::new(Section::Whole(bytes)) }
+        Reader { start: 0, end: bytes.len(), section: Rc::new(SectionData::Whole(bytes)) }
     }
 }
 
@@ -104,7 +104,8 @@ impl gimli::Reader for Reader {
     }
 
     fn truncate(&mut self, length: usize) -> Result<()> {
-        self.after(length).map(|end| self.end = end)
+        self.end = self.after(length)?;
+        Ok(())
     }
 
     fn offset_from(&self, base: &Reader) -> usize {
@@ -115,7 +116,7 @@ impl gimli::Reader for Reader {
         ReaderOffsetId(self.start as u64)
     }
 
-    /// Only the texts of errors would use it, and none is shown.
+    /// `gimli` uses this only to word its errors, which omptop does not show.
     fn lookup_offset_id(&self, _: ReaderOffsetId) -> Option<usize> {
         None
     }
@@ -136,7 +137,8 @@ impl gimli::Reader for Reader {
 
     #[inline]
     fn skip(&mut self, length: usize) -> Result<()> {
-        self.after(length).map(|start| self.start = start)
+        self.start = self.after(length)?;
+        Ok(())
     }
 
     fn split(&mut self, length: usize) -> Result<Reader> {

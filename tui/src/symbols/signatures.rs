@@ -3,51 +3,54 @@
 
 use gimli::{DwAt, DwTag};
 
-use super::entries::Entry;
+use super::die::Die;
 use super::names::with_plain_lambdas;
 use crate::profile::function_names::LAMBDA;
 
-/// Types can refer to each other in a circle, or to one type thousands of times.
+/// Bounds the work for one signature. Types can refer to each other in a circle, or to one type thousands of times.
 const MOST_STEPS: usize = 400;
 
 pub struct Signature {
     /// As in `grid::for_each<lambda at a.cpp:7>(int, lambda at a.cpp:7)`.
     pub text: String,
-    /// The scopes of the lambdas that `text` mentions. One in a template differs with each instance.
-    pub hidden: String,
+    /// The scopes of the lambdas that `text` mentions. They are not shown, but keep the instances of a template apart.
+    pub lambda_scopes: String,
 }
 
 #[derive(Default)]
-struct Speller {
-    hidden: String,
+struct SignatureWriter {
+    lambda_scopes: String,
     steps: usize,
 }
 
 impl Signature {
-    pub fn of(function: Entry) -> Signature {
-        let mut speller = Speller::default();
-        Signature { text: speller.function(function), hidden: speller.hidden }
+    pub fn of(function: Die) -> Signature {
+        let mut writer = SignatureWriter::default();
+        Signature { text: writer.function(function), lambda_scopes: writer.lambda_scopes }
     }
 }
 
-impl Speller {
-    fn function(&mut self, function: Entry) -> String {
+impl SignatureWriter {
+    fn function(&mut self, function: Die) -> String {
         let declaration = function.declaration();
         let name = match declaration.parent().filter(|&parent| is_lambda(parent)) {
             // All members of a lambda's class are the lambda, such as the one behind a function pointer.
             Some(lambda) => self.scope(lambda) + &place_of(lambda),
             None => self.scope(declaration) + &self.name(function),
         };
-        let is_written = |entry: &Entry| entry.value(gimli::DW_AT_artificial).is_none();
+        let is_written = |entry: &Die| entry.value(gimli::DW_AT_artificial).is_none();
         let parameters =
             members(declaration, &[gimli::DW_TAG_formal_parameter]).into_iter().filter(is_written);
         format!("{name}({})", Vec::from_iter(parameters.map(|at| self.type_of(at))).join(", "))
     }
 
     /// What stands before the entry's name, with its `::`.
-    fn scope(&mut self, entry: Entry) -> String {
+    fn scope(&mut self, entry: Die) -> String {
         self.steps += 1;
-        match entry.declaration().parent().filter(|_| self.steps < MOST_STEPS) {
+        if self.steps >= MOST_STEPS {
+            return String::new();
+        }
+        match entry.declaration().parent() {
             None => String::new(),
             Some(parent) if parent.tag() == Some(gimli::DW_TAG_subprogram) => self.function(parent) + "::",
             Some(parent) if parent.tag() == Some(gimli::DW_TAG_namespace) && parent.name().is_none() => {
@@ -58,32 +61,37 @@ impl Speller {
     }
 
     /// With its template arguments, but no scope.
-    fn name(&mut self, entry: Entry) -> String {
-        let Some(name) = entry.name().filter(|_| !is_lambda(entry)) else { return place_of(entry) };
+    fn name(&mut self, entry: Die) -> String {
+        let name = match entry.name() {
+            Some(name) if !is_lambda(entry) => name,
+            _ => return place_of(entry),
+        };
         // GCC's name says that an argument is a lambda, and only the argument's own entry says which.
         let tags = [gimli::DW_TAG_template_type_parameter, gimli::DW_TAG_template_value_parameter];
         let listed = || entry.origins().map(|origin| members(origin, &tags)).find(|found| !found.is_empty());
-        match name.split_once('<').filter(|_| name.contains("<lambda(")).zip(listed()) {
-            Some(((template, _), arguments)) => {
-                self.hidden += &name;
-                let arguments = arguments.into_iter().map(|argument| self.argument(argument));
-                format!("{template}<{}>", Vec::from_iter(arguments).join(", "))
-            }
-            None => with_plain_lambdas(&name),
+        if name.contains("<lambda(")
+            && let Some((template, _)) = name.split_once('<')
+            && let Some(arguments) = listed()
+        {
+            self.lambda_scopes += &name;
+            let arguments = arguments.into_iter().map(|argument| self.argument(argument));
+            return format!("{template}<{}>", Vec::from_iter(arguments).join(", "));
         }
+        with_plain_lambdas(&name)
     }
 
-    fn argument(&mut self, argument: Entry) -> String {
+    fn argument(&mut self, argument: Die) -> String {
         let value = argument.value(gimli::DW_AT_const_value);
         let number =
             value.and_then(|value| value.udata_value().map(u64::cast_signed).or(value.sdata_value()));
         number.map_or_else(|| self.type_of(argument), |number| number.to_string())
     }
 
-    fn type_of(&mut self, entry: Entry) -> String {
+    fn type_of(&mut self, entry: Die) -> String {
         self.steps += 1;
-        let Some(kind) = inherited(entry, gimli::DW_AT_type).filter(|_| self.steps < MOST_STEPS) else {
-            return "void".into();
+        let kind = match inherited(entry, gimli::DW_AT_type) {
+            Some(kind) if self.steps < MOST_STEPS => kind,
+            _ => return "void".into(),
         };
         match kind.tag() {
             Some(gimli::DW_TAG_pointer_type) => self.type_of(kind) + "*",
@@ -95,7 +103,7 @@ impl Speller {
             Some(gimli::DW_TAG_volatile_type | gimli::DW_TAG_restrict_type) => self.type_of(kind),
             _ if is_lambda(kind) => {
                 let scope = self.scope(kind);
-                self.hidden += &scope;
+                self.lambda_scopes += &scope;
                 place_of(kind)
             }
             _ => self.scope(kind) + &self.name(kind),
@@ -103,34 +111,34 @@ impl Speller {
     }
 }
 
-fn inherited<'a>(entry: Entry<'a>, name: DwAt) -> Option<Entry<'a>> {
+fn inherited<'a>(entry: Die<'a>, name: DwAt) -> Option<Die<'a>> {
     entry.origins().find_map(|origin| origin.follow(name))
 }
 
 /// The children that have one of the tags, with parameter packs unpacked.
-fn members<'a>(entry: Entry<'a>, tags: &[DwTag]) -> Vec<Entry<'a>> {
-    let unpack = |child: Entry<'a>| match child.tag() {
+fn members<'a>(entry: Die<'a>, tags: &[DwTag]) -> Vec<Die<'a>> {
+    let unpack = |child: Die<'a>| match child.tag() {
         Some(gimli::DW_TAG_GNU_template_parameter_pack | gimli::DW_TAG_GNU_formal_parameter_pack) => {
             child.children()
         }
         _ => vec![child],
     };
-    let is_wanted = |child: &Entry| child.tag().is_some_and(|tag| tags.contains(&tag));
+    let is_wanted = |child: &Die| child.tag().is_some_and(|tag| tags.contains(&tag));
     entry.children().into_iter().flat_map(unpack).filter(is_wanted).collect()
 }
 
-pub fn is_lambda(class: Entry) -> bool {
-    let is_telling = |name: String| name.starts_with("operator()") || name.contains("<lambda");
+pub fn is_lambda(class: Die) -> bool {
+    let marks_lambda = |name: String| name.starts_with("operator()") || name.contains("<lambda");
     matches!(class.tag(), Some(gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type))
         && class.name().is_none_or(|name| name.starts_with("<lambda") || name.starts_with("__lambda"))
-        && class.children().into_iter().filter_map(Entry::name).any(is_telling)
+        && class.children().into_iter().filter_map(Die::name).any(marks_lambda)
 }
 
 /// For a type without a name: `lambda at a.cpp:7`, and `lambda at a.cpp:7 #2` for the next on that line.
-fn place_of(class: Entry) -> String {
+fn place_of(class: Die) -> String {
     let word = if is_lambda(class) { LAMBDA } else { "unnamed type" };
     let Some((file, line)) = class.declared_file().zip(class.declared_line()) else { return word.into() };
-    let siblings = class.parent().map_or_else(Vec::new, Entry::children);
+    let siblings = class.parent().map_or_else(Vec::new, Die::children);
     let earlier = siblings.into_iter().filter(|&other| {
         other.offset < class.offset && other.declared_line() == Some(line) && is_lambda(other)
     });

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use gimli::{DebugInfoOffset, DwoId, Reader as _, UnitHeader};
 
-use super::entries::{Entry, Index};
+use super::die::{Die, Index};
 use super::reader::Reader;
 
 pub type Unit<'a> = gimli::UnitRef<'a, Reader>;
@@ -24,42 +24,42 @@ pub struct Units {
     supplementary: LazyUnits,
     /// The names that the symbol table gives to one source file only.
     unique_files: HashSet<Rc<str>>,
-    survey: OnceCell<Survey>,
+    scan: OnceCell<UnitScan>,
     /// By the unit's address in memory.
     indices: RefCell<HashMap<usize, Rc<Index>>>,
 }
 
-/// What only a look at every unit can tell.
+/// What can be learned only by reading every unit's root.
 #[derive(Default)]
-struct Survey {
+struct UnitScan {
     sources: BTreeSet<String>,
     skeletons: HashMap<DwoId, DebugInfoOffset>,
 }
 
 impl Units {
     pub fn new(dwarf: Arc<gimli::Dwarf<Reader>>, unique_files: HashSet<Rc<str>>) -> Units {
-        let (own, supplementary, survey, indices) = Default::default();
-        Units { dwarf, own, supplementary, unique_files, survey, indices }
+        let (own, supplementary, scan, indices) = Default::default();
+        Units { dwarf, own, supplementary, unique_files, scan, indices }
     }
 
     /// The unit that has the line table. A split unit leaves that to its skeleton in the binary.
     pub fn with_lines<'a>(&'a self, unit: Unit<'a>) -> Option<Unit<'a>> {
         match unit.dwo_id {
-            Some(id) => self.holding(*self.survey().skeletons.get(&id)?, false),
+            Some(id) => self.holding(*self.scan().skeletons.get(&id)?, false),
             None => Some(unit),
         }
     }
 
     /// As much of the end of a source's path as tells it from the binary's other sources. The folders above
     /// that can differ between the builds that two hosts run. `function` is one that the file defines.
-    pub fn distinct_end<'p>(&self, path: &'p str, function: Entry) -> &'p str {
-        // The survey reads every unit, which few files make necessary. Headers never do.
+    pub fn distinct_end<'p>(&self, path: &'p str, function: Die) -> &'p str {
+        // The scan is slow, so it is skipped for a header and for a name that the symbol table shows to be unique.
         let name = path.rsplit('/').next().unwrap_or(path);
         let mut compiled = function.origins().filter_map(|origin| origin.root().string(gimli::DW_AT_name));
         if self.unique_files.contains(name) || !compiled.any(|source| source.ends_with(name)) {
             return name;
         }
-        let sources = &self.survey().sources;
+        let sources = &self.scan().sources;
         let is_shared = |end: &&str| sources.iter().any(|other| other != path && other.ends_with(end));
         let mut ends = path.rmatch_indices('/').map(|(start, _)| &path[start..]);
         ends.find(|end| !is_shared(end)).map_or(path, |end| &end[1..])
@@ -69,17 +69,17 @@ impl Units {
         !ptr::eq(unit.dwarf, &*self.dwarf)
     }
 
-    fn survey(&self) -> &Survey {
-        self.survey.get_or_init(|| {
-            let mut survey = Survey::default();
+    fn scan(&self) -> &UnitScan {
+        self.scan.get_or_init(|| {
+            let mut scan = UnitScan::default();
             for header in headers(&self.dwarf) {
                 let Ok(unit) = self.dwarf.unit(header) else { continue };
-                survey.skeletons.extend(unit.dwo_id.zip(unit.header.offset().as_debug_info_offset()));
+                scan.skeletons.extend(unit.dwo_id.zip(unit.header.offset().as_debug_info_offset()));
                 let unit = unit.unit_ref(&self.dwarf);
                 let named = unit.name.as_ref().map(|name| join(unit.comp_dir.iter().chain([name])));
-                survey.sources.extend(named.or_else(|| file_path(unit, 0)).or_else(|| file_path(unit, 1)));
+                scan.sources.extend(named.or_else(|| file_path(unit, 0)).or_else(|| file_path(unit, 1)));
             }
-            survey
+            scan
         })
     }
 
@@ -111,13 +111,14 @@ fn headers(dwarf: &gimli::Dwarf<Reader>) -> impl Iterator<Item = UnitHeader<Read
 pub fn file_path(unit: Unit, index: u64) -> Option<String> {
     let header = unit.line_program.as_ref()?.header();
     let file = header.file(index)?;
-    let folder = file.directory(header).filter(|_| file.directory_index() != 0);
+    // Folder 0 is the compiler's working folder, which is put in front anyway.
+    let folder = if file.directory_index() == 0 { None } else { file.directory(header) };
     let parts = folder.into_iter().chain([file.path_name()]).filter_map(|part| unit.attr_string(part).ok());
     Some(join(unit.comp_dir.iter().chain(&Vec::from_iter(parts))))
 }
 
 pub fn join<'a>(parts: impl Iterator<Item = &'a Reader>) -> String {
-    tidy(&parts.filter_map(text).collect::<PathBuf>().to_string_lossy())
+    normalize_path(&parts.filter_map(text).collect::<PathBuf>().to_string_lossy())
 }
 
 pub fn text(bytes: &Reader) -> Option<String> {
@@ -125,6 +126,6 @@ pub fn text(bytes: &Reader) -> Option<String> {
 }
 
 /// Drops each `./`, so that one file has one name.
-pub fn tidy(path: &str) -> String {
+pub fn normalize_path(path: &str) -> String {
     PathBuf::from_iter(Path::new(path).components()).to_string_lossy().into_owned()
 }

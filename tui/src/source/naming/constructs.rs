@@ -8,9 +8,9 @@ use super::holders::function;
 use super::mapper::{Mapper, Placement, is_frame};
 use crate::profile::function_names::FunctionId;
 use crate::profile::{Kind, Place};
-use crate::symbols::{Location, Probe, tidy};
+use crate::symbols::{Location, Probe, normalize_path};
 
-/// What clang notes of a construct when it compiles with `-g`.
+/// The source location that Clang passes to the runtime when it compiles with `-g`: `;file;function;line;column;;`.
 pub struct Ident<'a> {
     file: &'a str,
     pub function: &'a str,
@@ -23,16 +23,19 @@ impl Ident<'_> {
         // From the right, because a file's name may hold a semicolon.
         let mut fields = source.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
         let (column, line) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
-        Some(Ident { function: fields.next()?, file: fields.next()?, line, column }).filter(|_| line > 0)
+        if line == 0 {
+            return None;
+        }
+        Some(Ident { function: fields.next()?, file: fields.next()?, line, column })
     }
 
     fn path(&self, location: Option<&Location>) -> Option<String> {
-        // flang 19 notes its module, `FIRModule`, in place of the file.
+        // flang 19 gives its module, `FIRModule`, in place of the file.
         if Path::new(self.file).extension().is_none() {
             return location?.innermost().file.clone();
         }
         let folder = location.and_then(|location| location.build_folder.as_deref()).unwrap_or("");
-        Some(tidy(&Path::new(folder).join(self.file).to_string_lossy()))
+        Some(normalize_path(&Path::new(folder).join(self.file).to_string_lossy()))
     }
 }
 
@@ -94,7 +97,7 @@ impl Mapper<'_> {
         }
         place.discriminator = function_id.at(within_line);
 
-        // GCC's task group begins no later than its first task.
+        // With GCC a task group's line is a guess. It cannot come after the line of a task inside the group.
         if outer_node.kind == Kind::Taskgroup && outer_node.source.is_none() && outlined.is_some() {
             self.tree.extend_to(above.row, &place);
         }

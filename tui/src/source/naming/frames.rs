@@ -1,4 +1,4 @@
-//! Stack frames become function rows: inlined ones appear, and plumbing is hidden.
+//! Turns stack frames into function rows. Inlined functions get rows; outlined bodies and the C library get none.
 
 use omptop_shared::snapshot::Node;
 

@@ -1,5 +1,5 @@
 //! Which function holds a construct. The stack alone cannot say: a tail call leaves the function no frame, and
-//! a loose line can put the call inside something that was inlined just before it.
+//! a call without a line of its own can seem to lie in a function that was inlined just before it.
 
 use omptop_shared::snapshot::Node;
 
@@ -8,7 +8,7 @@ use super::mapper::{Mapper, Placement};
 use crate::symbols::{Location, Name};
 
 impl Mapper<'_> {
-    /// What the construct's outlined body or Clang's note says. `calling` is the function at its site.
+    /// The function that the construct's outlined body or its `Ident` names. `calling` is the function at its site.
     pub fn holder(
         &self,
         above: Placement,
@@ -16,21 +16,26 @@ impl Mapper<'_> {
         outlined: Option<&Name>,
         calling: Option<&Name>,
     ) -> Option<Name> {
-        let Some(noted) = noted_function(node) else { return outlined.cloned() };
-        // A note has only a name. A linker that folds equal code can give a body another function's symbol.
-        let resolved = node.source.as_ref().and_then(|source| self.tree.noted_functions.get(source));
+        let Some(named) = ident_function(node) else { return outlined.cloned() };
+        // An `Ident` has only a name, so a fuller description of that function is looked for. The body's symbol alone is
+        // not trusted, because a linker that folds equal code can give it another function's.
+        let resolved = node.source.as_ref().and_then(|source| self.tree.ident_functions.get(source));
         let known = [outlined, calling, resolved, self.tree.function(self.tree.holder(above.row))];
-        let found = known.into_iter().flatten().find(|function| function.may_be(&noted));
-        Some(found.or(outlined).cloned().unwrap_or(noted))
+        let found = known.into_iter().flatten().find(|function| function.may_be(&named));
+        Some(found.or(outlined).cloned().unwrap_or(named))
     }
 
-    /// Remembers which function a note means, for the copies of the construct that are tail calls.
-    pub fn resolve_note(&mut self, node: &Node) -> Option<()> {
-        let (noted, site) = (noted_function(node)?, self.site_of(node)?);
-        // The instances of a template share their notes.
-        let calling = function(&site).filter(|calling| calling.may_be(&noted) && !calling.is_template())?;
-        self.tree.noted_functions.entry(node.source.clone()?).or_insert_with(|| calling.clone());
-        Some(())
+    /// Remembers which function an `Ident` means, for the copies of the construct that are tail calls.
+    /// The instances of a template share their `Ident`, so none of them is remembered.
+    pub fn resolve_ident(&mut self, node: &Node) {
+        if let Some((source, named)) = node.source.as_ref().zip(ident_function(node))
+            && let Some(site) = self.site_of(node)
+            && let Some(calling) = function(&site)
+            && calling.may_be(&named)
+            && !calling.is_template()
+        {
+            self.tree.ident_functions.entry(source.clone()).or_insert_with(|| calling.clone());
+        }
     }
 
     /// The holder's row on the stack of frames that ends at `above`, which is added if it is missing.
@@ -40,7 +45,7 @@ impl Mapper<'_> {
         let found = frames.chain([above.base]).find(is_holder);
         match found {
             Some(row) => {
-                self.tree.equate(row, holder);
+                self.tree.add_alias(row, holder);
                 row
             }
             None if holder.is_main => above.base,
@@ -52,9 +57,9 @@ impl Mapper<'_> {
     }
 }
 
-fn noted_function(node: &Node) -> Option<Name> {
-    let noted = Ident::parse(node.source.as_ref()?)?.function;
-    (!["", "unknown"].contains(&noted)).then(|| Name::of_note(noted))
+fn ident_function(node: &Node) -> Option<Name> {
+    let named = Ident::parse(node.source.as_ref()?)?.function;
+    (!["", "unknown"].contains(&named)).then(|| Name::of_ident(named))
 }
 
 /// The user's function at a location, if it has a name.

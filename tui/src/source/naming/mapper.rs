@@ -30,7 +30,7 @@ impl Placement {
 pub struct Mapper<'a> {
     pub catalog: &'a Catalog,
     pub modules: &'a [ModuleId],
-    /// By node, as far as they are mapped.
+    /// One for each node that has been mapped so far.
     pub placements: &'a mut Vec<Placement>,
     pub tree: &'a mut Tree,
     pub symbols: &'a mut Symbols,
@@ -48,7 +48,7 @@ impl Mapper<'_> {
 
     pub fn map_new_nodes(&mut self) {
         for node in self.catalog.nodes.iter().skip(self.placements.len()) {
-            self.resolve_note(node);
+            self.resolve_ident(node);
         }
         for (index, node) in (0..).zip(&self.catalog.nodes).skip(self.placements.len()) {
             let placement = match (self.placements.get(node.parent as usize), node.kind) {

@@ -22,7 +22,8 @@ use mapper::{Mapper, Placement};
 use shown::{NodeRow, Shown};
 use tree::Tree;
 
-/// A script may run any number of processes, so beyond this many the mappings of absent ones are dropped.
+/// How many mappings of processes that are no longer shown may pile up before they are dropped. A script can run any
+/// number of processes.
 const SPARE_MAPPINGS: usize = 1024;
 
 /// Remembers each node's row, so that a refresh only has to add up counters.
@@ -42,8 +43,9 @@ pub struct Namer {
 #[derive(Default)]
 struct Mapping {
     modules: Vec<ModuleId>,
-    /// By node, as is `targets`.
+    /// Each node's row before recursion is folded.
     placements: Vec<Placement>,
+    /// Each node's row after that.
     targets: Vec<NodeRow>,
     /// The length of `Catalog::ended` when the nodes were placed.
     ended: usize,
@@ -52,6 +54,7 @@ struct Mapping {
 impl Namer {
     /// Keeps the process's binaries open, so that their names survive a rebuild.
     pub fn hold_binaries(&mut self, snapshot: &Snapshot) {
+        // Making the mapper opens the modules that are new.
         self.mapper(&snapshot.identity, &snapshot.catalog);
     }
 
@@ -63,7 +66,11 @@ impl Namer {
                 intervals.iter().map(|at| (&at.whole.identity).into()).collect();
             self.processes.retain(|id, _| present.contains(id));
         }
-        if intervals.iter().filter(|interval| self.has_newly_ended_nodes(interval.whole)).count() > 0 {
+        let mut is_outdated = false;
+        for interval in &intervals {
+            is_outdated |= self.note_ended_nodes(interval.whole);
+        }
+        if is_outdated {
             self.forget_rows();
         }
         for Interval { whole, .. } in &intervals {
@@ -75,7 +82,8 @@ impl Namer {
                     .locate(mapper.modules[address.module as usize], Probe::Instruction(address.offset));
             }
         }
-        if self.symbols.collect(deadline) && self.provisional {
+        let has_new_names = self.symbols.collect(deadline);
+        if has_new_names && self.provisional {
             self.forget_rows();
         }
         self.provisional = self.symbols.is_loading();
@@ -94,8 +102,9 @@ impl Namer {
         self.symbols.is_loading()
     }
 
-    /// An open-ended node gets its row only once it has ended, which may be after it was placed.
-    fn has_newly_ended_nodes(&mut self, snapshot: &Snapshot) -> bool {
+    /// Says whether the process's nodes must be placed again. An open-ended node gets its row only once it has ended,
+    /// which may be after it was placed.
+    fn note_ended_nodes(&mut self, snapshot: &Snapshot) -> bool {
         let mapping = self.processes.entry((&snapshot.identity).into()).or_default();
         let before = std::mem::replace(&mut mapping.ended, snapshot.catalog.ended.len());
         before != mapping.ended && !mapping.placements.is_empty()

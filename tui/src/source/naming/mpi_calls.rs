@@ -12,8 +12,8 @@ use super::mapper::{Mapper, Placement, is_frame};
 use crate::profile::{Kind, Place};
 use crate::symbols::{Frame, Location, Probe};
 
-/// Inside these a stacked profiler makes calls of its own.
-const BRACKETS: [&str; 3] = ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"];
+/// A stacked profiler makes MPI calls of its own inside these functions. Their time goes to the function's row.
+const INIT_AND_FINALIZE: [&str; 3] = ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"];
 
 impl Mapper<'_> {
     pub fn mpi_call(&mut self, call: &Node) -> Placement {
@@ -31,7 +31,10 @@ impl Mapper<'_> {
                 continue;
             };
             let wrapper = location.frames.iter().enumerate().find_map(|(depth, frame)| {
-                Some((depth, iter::once(operation).chain(BRACKETS).find(|name| is_named_like(frame, name))?))
+                Some((
+                    depth,
+                    iter::once(operation).chain(INIT_AND_FINALIZE).find(|name| is_named_like(frame, name))?,
+                ))
             });
             let own = wrapper.map_or(location.frames.len(), |(depth, _)| depth);
             if is_frame(node) {
@@ -56,7 +59,7 @@ impl Mapper<'_> {
             }
             (place.file, place.line, place.built_unix_s) =
                 (frame.file.clone(), frame.line, location.built_unix_s);
-            // gfortran gives some calls the line of their procedure's head, which tells them from no other.
+            // gfortran gives some calls the line of their procedure's head. Those are told apart by their addresses.
             let head = frame.function.as_ref().and_then(|function| function.line);
             let has_own_line = frame.line.is_some() && (depth > 0 || frame.line != head);
             within_line = if has_own_line { position(location.column, 0) } else { offset as u32 };

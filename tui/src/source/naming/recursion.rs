@@ -13,29 +13,27 @@ use super::tree::ROOT;
 use crate::profile::{Row, RowId};
 
 /// Equal for rows that may fold into each other.
-type Key = RowId;
+type FoldKey = RowId;
 
 /// The folded rows, and the index of each given row among them.
 pub fn fold(rows: &[Row]) -> (Vec<Row>, Vec<u32>) {
-    let mut folder = Folder::new(rows);
-    let mut pending = vec![(ROOT, folder.children[ROOT as usize].clone())];
+    let mut folding = Folding::new(rows);
+    let mut pending = vec![(ROOT, folding.children[ROOT as usize].clone())];
     while let Some((parent, children)) = pending.pop() {
         // Sibling tasks call each other in every order, so they are taken together.
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for child in children {
-            groups
-                .entry((!rows[child].place.kind.is_tasking()).then_some(folder.keys[child]))
-                .or_default()
-                .push(child);
+            let group = if rows[child].place.kind.is_tasking() { None } else { Some(folding.keys[child]) };
+            groups.entry(group).or_default().push(child);
         }
-        pending.extend(groups.into_values().flat_map(|entries| folder.place(parent, entries)));
+        pending.extend(groups.into_values().flat_map(|entries| folding.place(parent, entries)));
     }
-    (folder.folded, folder.moved_to)
+    (folding.folded, folding.moved_to)
 }
 
-struct Folder<'a> {
+struct Folding<'a> {
     rows: &'a [Row],
-    keys: Vec<Key>,
+    keys: Vec<FoldKey>,
     children: Vec<Vec<usize>>,
     /// Whether the row, or one below it, is repeated further down.
     recurses: Vec<bool>,
@@ -43,23 +41,23 @@ struct Folder<'a> {
     moved_to: Vec<u32>,
 }
 
-impl Folder<'_> {
-    fn new(rows: &[Row]) -> Folder<'_> {
+impl Folding<'_> {
+    fn new(rows: &[Row]) -> Folding<'_> {
         let count = rows.len();
-        let (mut keys, mut children) = (vec![Key::default(); count], vec![Vec::new(); count]);
+        let (mut keys, mut children) = (vec![FoldKey::default(); count], vec![Vec::new(); count]);
         let mut recurses = vec![false; count];
         let parent_of = |index: &usize| rows[*index].parent.map(|parent| parent as usize);
         for (index, row) in rows.iter().enumerate().skip(1) {
             let ancestors = std::iter::successors(parent_of(&index), parent_of);
             let boundary =
                 ancestors.clone().find(|&above| !row.place.kind.folds_across(rows[above].place.kind));
-            keys[index] = boundary.map_or(Key::default(), |boundary| keys[boundary]).child(&row.place);
+            keys[index] = boundary.map_or(FoldKey::default(), |boundary| keys[boundary]).child(&row.place);
             for above in ancestors.skip_while(|&above| keys[above] != keys[index]) {
                 recurses[above] = true;
             }
             children[parent_of(&index).unwrap_or_default()].push(index);
         }
-        Folder { rows, keys, children, recurses, folded: rows[..1].to_vec(), moved_to: vec![ROOT; count] }
+        Folding { rows, keys, children, recurses, folded: rows[..1].to_vec(), moved_to: vec![ROOT; count] }
     }
 
     /// Puts `entries` and the cycles through them under `parent`. Gives the new rows, each with its children.
@@ -103,7 +101,7 @@ impl Folder<'_> {
     }
 
     /// Numbers the cycles at and below `entries`, and gives each key on one that cycle's number.
-    fn cycles(&self, entries: &[usize]) -> HashMap<Key, usize> {
+    fn cycles(&self, entries: &[usize]) -> HashMap<FoldKey, usize> {
         if !entries.iter().any(|&entry| self.recurses[entry]) {
             return HashMap::new();
         }
@@ -112,7 +110,7 @@ impl Folder<'_> {
             graph.extend(self.children[row].iter().map(|&child| (self.keys[row], self.keys[child])));
             pending.extend(&self.children[row]);
         }
-        let is_cycle = |keys: &Vec<Key>| keys.len() > 1 || graph.contains_edge(keys[0], keys[0]);
+        let is_cycle = |keys: &Vec<FoldKey>| keys.len() > 1 || graph.contains_edge(keys[0], keys[0]);
         let numbered = kosaraju_scc(&graph).into_iter().filter(is_cycle).enumerate();
         numbered.flat_map(|(number, keys)| keys.into_iter().map(move |key| (key, number))).collect()
     }

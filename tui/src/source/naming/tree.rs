@@ -1,11 +1,12 @@
 //! The rows that the nodes of all processes are merged into, before recursion is folded.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::iter;
 
 use crate::profile::function_names::FunctionId;
 use crate::profile::{Kind, MAX_DEPTH, Place, Row, RowId};
-use crate::symbols::{Basis, Name};
+use crate::symbols::{Name, NameSource};
 
 pub const ROOT: u32 = 0;
 
@@ -13,21 +14,21 @@ pub const ROOT: u32 = 0;
 pub struct Tree {
     pub rows: Vec<Row>,
     by_id: HashMap<RowId, u32>,
-    /// Those that rows or samples name.
+    /// The functions that rows or samples name.
     pub functions: HashMap<FunctionId, Name>,
     /// From a function's id as a symbol gives it to its id where it is inlined.
     aliases: HashMap<FunctionId, FunctionId>,
-    /// By the note that Clang made of a construct.
-    pub noted_functions: HashMap<String, Name>,
-    /// Since the rows were last shown.
+    /// The function that the text of each `Ident` stands for.
+    pub ident_functions: HashMap<String, Name>,
+    /// Whether a row or a function has changed since recursion was last folded.
     pub has_changed: bool,
 }
 
 impl Default for Tree {
     fn default() -> Tree {
         let root = row(RowId::default(), None, Place::new(Kind::Program, ""));
-        let (by_id, functions, aliases, noted_functions) = Default::default();
-        Tree { rows: vec![root], by_id, functions, aliases, noted_functions, has_changed: true }
+        let (by_id, functions, aliases, ident_functions) = Default::default();
+        Tree { rows: vec![root], by_id, functions, aliases, ident_functions, has_changed: true }
     }
 }
 
@@ -81,22 +82,26 @@ impl Tree {
             return FunctionId::default();
         }
         let id = self.aliases.get(&function.id).copied().unwrap_or(function.id);
-        self.functions.entry(id).or_insert_with(|| {
+        if let Entry::Vacant(new) = self.functions.entry(id) {
+            new.insert(function.clone());
             self.has_changed = true;
-            function.clone()
-        });
+        }
         id
     }
 
-    /// Without types, DWARF has only a word for an inlined function. The symbol of a construct in it says more.
-    pub fn equate(&mut self, row: u32, holder: &Name) {
-        let inlined = self.function(row).filter(|inlined| inlined.basis == Basis::Word);
-        // GCC, which gives the word a line, can put a call inside a namesake that has the same code.
+    /// Makes `holder` an alias of the inlined function in `row`, and gives that function its fuller name. DWARF without
+    /// types has only an identifier for an inlined function, while the symbol of a construct in it has the scope too.
+    pub fn add_alias(&mut self, row: u32, holder: &Name) {
+        let inlined = self.function(row).filter(|inlined| inlined.source == NameSource::Identifier);
+        // GCC can attribute a call to another function that has the same identifier and the same code. So where there is
+        // a line, which only GCC gives, the short names must agree as well.
         let inlined = inlined.filter(|inlined| inlined.line.is_none() || inlined.short() == holder.short());
         let Some(id) = inlined.map(|inlined| inlined.id) else { return };
-        if holder.basis == Basis::Symbol && !self.functions.contains_key(&holder.id) {
+        if holder.source == NameSource::Symbol && !self.functions.contains_key(&holder.id) {
             self.aliases.insert(holder.id, id);
-            if let Some(inlined) = self.functions.get_mut(&id).filter(|_| holder.is_complete()) {
+            if holder.is_complete()
+                && let Some(inlined) = self.functions.get_mut(&id)
+            {
                 inlined.full.clone_from(&holder.full);
             }
         }

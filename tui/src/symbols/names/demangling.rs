@@ -2,13 +2,13 @@
 
 use cpp_demangle::DemangleOptions;
 
-use super::{Language, Name, Symbol};
+use super::{Name, Symbol, UnitLanguage};
 use crate::profile::function_names::LAMBDA;
 
 /// Stands for a C++ name that the demangler cannot read.
 pub const UNREADABLE: &str = "C++ function";
 
-pub fn cpp(symbol: &str, language: Language) -> Name {
+pub fn cpp(symbol: &str, language: UnitLanguage) -> Name {
     // A SIMD clone is `_ZGVbN4v_name`, and a thunk `_ZThn16_name` or `_ZTv0_n24_name`.
     let inner = match symbol.get(..4) {
         Some("_ZGV") => symbol[1..].split_once('_').map(|(_, function)| function.to_owned()),
@@ -24,15 +24,14 @@ pub fn cpp(symbol: &str, language: Language) -> Name {
         .and_then(|parsed| parsed.demangle_with_options(&options).ok())
     {
         // The id comes from the text, because a constructor has several symbols.
-        Some(text) => {
-            Name::new(text.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", "")).called_plainly()
-        }
-        None => Name::new(symbol.into()).called(UNREADABLE.into()),
+        Some(text) => Name::new(text.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", ""))
+            .with_plain_lambdas(),
+        None => Name::new(symbol.into()).shown_as(UNREADABLE.into()),
     }
 }
 
 /// `module::procedure`, or the symbol itself if it is not Fortran's.
-pub fn fortran(symbol: &str, language: Language) -> String {
+pub fn fortran(symbol: &str, language: UnitLanguage) -> String {
     if let Some((module, procedure)) = symbol.strip_prefix("__").and_then(|rest| rest.split_once("_MOD_")) {
         // gfortran writes procedures of its own for derived types.
         let procedure = procedure.replace("__final_", "finalizer of ").replace("__copy_", "copy of ");
@@ -43,9 +42,11 @@ pub fn fortran(symbol: &str, language: Language) -> String {
         return Vec::from_iter(parts.split(char::is_uppercase).filter(|part| !part.is_empty())).join("::");
     }
     let external = symbol.strip_suffix('_').filter(|name| match language {
-        Language::Fortran => true,
-        Language::Unknown => !name.starts_with('_') && !name.replace("_IP_", "").contains(char::is_uppercase),
-        Language::Cpp | Language::Other => false,
+        UnitLanguage::Fortran => true,
+        UnitLanguage::Unknown => {
+            !name.starts_with('_') && !name.replace("_IP_", "").contains(char::is_uppercase)
+        }
+        UnitLanguage::Cpp | UnitLanguage::Other => false,
     });
     // Intel puts `_mp_` after a module and `_IP_` after a host procedure.
     external.map_or(symbol.into(), |name| name.replace("_mp_", "::").replace("_IP_", "::"))
@@ -64,8 +65,8 @@ pub fn with_plain_lambdas(name: &str) -> String {
             let file_and_line = place.rsplit_once(':').map_or(place, |(before_column, _)| before_column);
             plain += &format!("{LAMBDA} at {}", file_and_line.rsplit('/').next().unwrap_or_default());
             bracket_length(rest)
-        } else if let Some(number) =
-            rest.strip_prefix("$_").filter(|_| !plain.ends_with(char::is_alphanumeric))
+        } else if let Some(number) = rest.strip_prefix("$_")
+            && !plain.ends_with(char::is_alphanumeric)
         {
             plain += LAMBDA;
             rest.len() - number.trim_start_matches(|digit: char| digit.is_ascii_digit()).len()
@@ -83,9 +84,15 @@ pub fn with_plain_lambdas(name: &str) -> String {
 /// The length of the bracket that `text` starts with, or of all of it if that never closes.
 fn bracket_length(text: &str) -> usize {
     let mut depth = 0;
-    let closes = |&(_, sign): &(usize, char)| {
-        depth += i32::from("<({".contains(sign)) - i32::from(">)}".contains(sign));
-        depth == 0
-    };
-    text.char_indices().find(closes).map_or(text.len(), |(at, _)| at + 1)
+    for (at, sign) in text.char_indices() {
+        match sign {
+            '<' | '(' | '{' => depth += 1,
+            '>' | ')' | '}' => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 {
+            return at + 1;
+        }
+    }
+    text.len()
 }

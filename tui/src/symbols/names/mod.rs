@@ -12,7 +12,7 @@ pub struct Name {
     /// that it was cut from, or empty if the symbol hides that.
     pub full: String,
     pub id: FunctionId,
-    pub basis: Basis,
+    pub source: NameSource,
     /// Where the function starts.
     pub file: Option<String>,
     pub line: Option<u32>,
@@ -22,18 +22,18 @@ pub struct Name {
     pub is_outlined: bool,
 }
 
-/// What a name was made from. One function can get different ids from different bases.
+/// What a name was made from. One function can get different ids from different sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Basis {
-    /// A name alone, which may lack its scope.
-    Word,
+pub enum NameSource {
+    /// An identifier alone, which may lack its scope.
+    Identifier,
     Symbol,
     Declaration,
 }
 
 /// The language of the code that holds a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
+pub enum UnitLanguage {
     Unknown,
     Fortran,
     Cpp,
@@ -88,40 +88,45 @@ impl Symbol<'_> {
 impl Name {
     pub fn new(full: String) -> Name {
         let (id, is_main) = (FunctionId::default().with(&full), full == "main");
-        Name { full, id, basis: Basis::Symbol, file: None, line: None, is_main, is_outlined: false }
+        Name { full, id, source: NameSource::Symbol, file: None, line: None, is_main, is_outlined: false }
     }
 
     pub fn main(program: &str) -> Name {
         Name { is_main: true, ..Name::new(program.into()) }
     }
 
-    pub fn of(symbol: &Symbol, language: Language) -> Name {
+    pub fn of(symbol: &Symbol, language: UnitLanguage) -> Name {
         let name = match symbol.function {
             function if MAIN_PROGRAMS.contains(&function) => Name::main("main"),
             _ if symbol.initializes_statics() => Name::new("static initialization".into()),
             function if function.starts_with("_Z") => cpp(function, language),
-            function => Name::new(fortran(function, language)).called_plainly(),
+            function => Name::new(fortran(function, language)).with_plain_lambdas(),
         };
         Name { is_outlined: symbol.is_outlined, ..name }
     }
 
     /// Where no declaration is known, the symbol's number is all that tells local functions of one name apart.
-    pub fn numbered(symbol: &Symbol, language: Language) -> Name {
+    pub fn numbered(symbol: &Symbol, language: UnitLanguage) -> Name {
         Name::of(symbol, language).within(symbol.number)
     }
 
     pub fn of_symbol_alone(symbol: &str) -> Name {
-        Name::numbered(&Symbol::parse(symbol), Language::Unknown)
+        Name::numbered(&Symbol::parse(symbol), UnitLanguage::Unknown)
     }
 
-    /// What Clang notes of a construct's function: `ns::step`, or `main()::(anonymous class)::operator()`.
+    /// From the function's name in the source location that Clang gives a construct:
+    /// `ns::step`, or `main()::(anonymous class)::operator()`.
     /// That does not say which overload or instance it is, so the name has no id.
-    pub fn of_note(note: &str) -> Name {
-        let note =
-            note.replace("(anonymous class)::operator()", LAMBDA).replace("(anonymous namespace)::", "");
+    pub fn of_ident(function: &str) -> Name {
+        let function =
+            function.replace("(anonymous class)::operator()", LAMBDA).replace("(anonymous namespace)::", "");
         // The parentheses make it a C++ name, whose short form keeps its scopes.
-        let name = if note.contains("::") { Name::new(note + "()") } else { Name::of_symbol_alone(&note) };
-        Name { id: FunctionId::default(), basis: Basis::Word, ..name }
+        let name = if function.contains("::") {
+            Name::new(function + "()")
+        } else {
+            Name::of_symbol_alone(&function)
+        };
+        Name { id: FunctionId::default(), source: NameSource::Identifier, ..name }
     }
 
     /// Tells the function from those of its name in other files or scopes.
@@ -129,12 +134,12 @@ impl Name {
         if scope.is_empty() { self } else { Name { id: self.id.with(scope), ..self } }
     }
 
-    /// The same function under a better name.
-    pub fn called(self, full: String) -> Name {
+    /// Changes the name that is shown, and keeps the id.
+    pub fn shown_as(self, full: String) -> Name {
         Name { full, ..self }
     }
 
-    fn called_plainly(self) -> Name {
+    fn with_plain_lambdas(self) -> Name {
         Name { full: with_plain_lambdas(&self.full), ..self }
     }
 
@@ -162,10 +167,10 @@ impl Name {
 
     /// Whether both can be one function, given how much is known of each.
     pub fn may_be(&self, other: &Name) -> bool {
-        match (self.basis, other.basis) {
-            (Basis::Declaration, Basis::Declaration) => self.id == other.id,
-            (Basis::Symbol, Basis::Symbol) if self.is_complete() => self.full == other.full,
-            (Basis::Symbol, Basis::Symbol) => self.id == other.id,
+        match (self.source, other.source) {
+            (NameSource::Declaration, NameSource::Declaration) => self.id == other.id,
+            (NameSource::Symbol, NameSource::Symbol) if self.is_complete() => self.full == other.full,
+            (NameSource::Symbol, NameSource::Symbol) => self.id == other.id,
             _ => last_word(&self.full) == last_word(&other.full),
         }
     }

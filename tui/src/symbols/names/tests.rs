@@ -74,8 +74,8 @@ fn copies_of_a_function_share_its_id_and_namesakes_do_not() {
 
 #[test]
 fn the_language_decides_what_an_underscore_is() {
-    assert_eq!(Name::of(&Symbol::parse("step_"), Language::Other).full, "step_");
-    assert_eq!(Name::of(&Symbol::parse("Step_"), Language::Fortran).full, "Step");
+    assert_eq!(Name::of(&Symbol::parse("step_"), UnitLanguage::Other).full, "step_");
+    assert_eq!(Name::of(&Symbol::parse("Step_"), UnitLanguage::Fortran).full, "Step");
 }
 
 proptest! {

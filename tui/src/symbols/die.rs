@@ -1,4 +1,4 @@
-//! DWARF's entries as a graph: references that cross units and files, parents, and look-up by symbol.
+//! DWARF's debugging information entries (DIEs) as a graph: references that cross units and files, parents, and look-up by symbol.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -9,13 +9,13 @@ use super::reader::Reader;
 use super::units::{Unit, Units, file_path, text};
 
 #[derive(Clone, Copy)]
-pub struct Entry<'a> {
+pub struct Die<'a> {
     units: &'a Units,
     pub unit: Unit<'a>,
     pub offset: UnitOffset,
 }
 
-/// What a unit's entries do not say of themselves.
+/// What takes a pass over a whole unit to learn, since an entry does not point to its parent.
 #[derive(Default)]
 pub struct Index {
     /// For functions, types and modules: the nearest such entry around each.
@@ -40,7 +40,9 @@ impl Index {
                 gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type | gimli::DW_TAG_union_type => {}
                 _ => continue,
             }
-            index.parents.extend(scopes.last().map(|&(_, parent)| (offset, parent)));
+            if let Some(&(_, parent)) = scopes.last() {
+                index.parents.insert(offset, parent);
+            }
             scopes.push((depth, offset));
         }
         Ok(index)
@@ -48,16 +50,16 @@ impl Index {
 }
 
 impl Units {
-    pub fn entry<'a>(&'a self, unit: Unit<'a>, offset: UnitOffset) -> Entry<'a> {
-        Entry { units: self, unit, offset }
+    pub fn entry<'a>(&'a self, unit: Unit<'a>, offset: UnitOffset) -> Die<'a> {
+        Die { units: self, unit, offset }
     }
 
-    pub fn root<'a>(&'a self, unit: Unit<'a>) -> Entry<'a> {
+    pub fn root<'a>(&'a self, unit: Unit<'a>) -> Die<'a> {
         self.entry(unit, UnitOffset(unit.header.size_of_header()))
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> Die<'a> {
     pub fn tag(self) -> Option<DwTag> {
         Some(self.unit.entry(self.offset).ok()?.tag())
     }
@@ -84,9 +86,9 @@ impl<'a> Entry<'a> {
     }
 
     /// The entry that an attribute refers to.
-    pub fn follow(self, name: DwAt) -> Option<Entry<'a>> {
+    pub fn follow(self, name: DwAt) -> Option<Die<'a>> {
         let (offset, is_supplementary) = match self.value(name)? {
-            AttributeValue::UnitRef(offset) => return Some(Entry { offset, ..self }),
+            AttributeValue::UnitRef(offset) => return Some(Die { offset, ..self }),
             AttributeValue::DebugInfoRefSup(offset) => (offset, true),
             AttributeValue::DebugInfoRef(offset) if self.unit.dwo_id.is_none() => {
                 (offset, self.units.is_supplementary(self.unit))
@@ -98,16 +100,16 @@ impl<'a> Entry<'a> {
     }
 
     /// This entry, then those that it is a copy or the definition of. Each states only what the next does not.
-    pub fn origins(self) -> impl Iterator<Item = Entry<'a>> + Clone {
+    pub fn origins(self) -> impl Iterator<Item = Die<'a>> + Clone {
         const LONGEST_CHAIN: usize = 8;
-        let next = |entry: &Entry<'a>| {
+        let next = |entry: &Die<'a>| {
             entry.follow(gimli::DW_AT_abstract_origin).or_else(|| entry.follow(gimli::DW_AT_specification))
         };
         std::iter::successors(Some(self), next).take(LONGEST_CHAIN)
     }
 
     /// The last of the origins, which lies in the scope that the source gave it.
-    pub fn declaration(self) -> Entry<'a> {
+    pub fn declaration(self) -> Die<'a> {
         self.origins().last().unwrap_or(self)
     }
 
@@ -116,21 +118,21 @@ impl<'a> Entry<'a> {
     }
 
     /// The function, type, namespace or module around this entry.
-    pub fn parent(self) -> Option<Entry<'a>> {
-        Some(Entry { offset: *self.units.index(self.unit).parents.get(&self.offset)?, ..self })
+    pub fn parent(self) -> Option<Die<'a>> {
+        Some(Die { offset: *self.units.index(self.unit).parents.get(&self.offset)?, ..self })
     }
 
-    pub fn children(self) -> Vec<Entry<'a>> {
+    pub fn children(self) -> Vec<Die<'a>> {
         let mut found = Vec::new();
         let Ok(mut tree) = self.unit.entries_tree(Some(self.offset)) else { return found };
         let Ok(mut children) = tree.root().map(|root| root.children()) else { return found };
         while let Ok(Some(child)) = children.next() {
-            found.push(Entry { offset: child.entry().offset(), ..self });
+            found.push(Die { offset: child.entry().offset(), ..self });
         }
         found
     }
 
-    pub fn root(self) -> Entry<'a> {
+    pub fn root(self) -> Die<'a> {
         self.units.root(self.unit)
     }
 
@@ -140,22 +142,22 @@ impl<'a> Entry<'a> {
     }
 
     /// The function of this entry's unit that has the symbol, or failing that the only one with that name.
-    pub fn function_called(self, symbol: &str) -> Option<Entry<'a>> {
+    pub fn function_called(self, symbol: &str) -> Option<Die<'a>> {
         let index = self.units.index(self.unit);
         let by_symbol = index.by_symbol.get_or_init(|| {
             let mut by_symbol = HashMap::<_, Vec<_>>::new();
-            for function in index.functions.iter().map(|&offset| Entry { offset, ..self }) {
+            for function in index.functions.iter().map(|&offset| Die { offset, ..self }) {
                 if let Some(symbol) =
-                    function.origins().find_map(Entry::linkage_name).or_else(|| function.name())
+                    function.origins().find_map(Die::linkage_name).or_else(|| function.name())
                 {
                     by_symbol.entry(symbol).or_default().push(function.offset);
                 }
             }
             by_symbol
         });
-        let mut found = by_symbol.get(symbol)?.iter().map(|&offset| Entry { offset, ..self });
+        let mut found = by_symbol.get(symbol)?.iter().map(|&offset| Die { offset, ..self });
         let last = found.next_back()?;
-        let is_same = |other: Entry| {
+        let is_same = |other: Die| {
             other.linkage_name().is_some() || other.declaration().offset == last.declaration().offset
         };
         found.all(is_same).then_some(last)

@@ -1,26 +1,27 @@
-//! GCC gives many of its calls into libgomp no place of their own. Such a loose call seems to have the line of
-//! the code before it, and to lie in whatever was inlined there.
+//! GCC gives many of its calls into libgomp no line of their own. Such a call inherits the line of the code before it,
+//! and seems to lie in whatever function was inlined there. This module corrects both.
 
 use anyhow::{Context as _, Result};
 use gimli::UnitOffset;
 
+use super::die::Die;
 use super::dwarf::Dwarf;
-use super::entries::Entry;
 use super::units::Unit;
 use super::{Frame, Location};
 
 /// How many line-table rows of one line are searched through, in each direction.
-const FARTHEST_ROW: usize = 8;
+const MOST_ROWS_SEARCHED: usize = 8;
 
-struct CallSite {
+struct CallSiteDie {
     return_address: u64,
     entry: UnitOffset,
-    /// How many inlined functions are known to hold it. A loose call has none.
+    /// How many inlined functions are known to hold it. That is 0 for a call without a line of its own.
     inlined: usize,
 }
 
 impl Dwarf {
-    /// Takes from `location` the inlined frames that the call only trails, and tells it from its row's others.
+    /// Removes from `location` the inlined functions that merely end just before the call. Also sets the ordinal, which
+    /// tells the call from others in the same line-table row.
     pub fn place_call(&self, call: u64, symbol: Option<&str>, location: &mut Location) -> Result<()> {
         let unit = self.unit(call)?;
         if !self.is_from_gcc(unit) {
@@ -29,14 +30,15 @@ impl Dwarf {
         let (row_start, line) = self.row_at(call).context("no row")?;
         let scopes = self.scopes(call);
         let sites = call_sites(unit, *scopes.first().context("no function")?)?;
-        // The position in the row is equal in unrolled copies. Unoptimised code lists no calls, and has no copies.
+        // Counting the row's earlier calls gives all copies of an unrolled loop the same ordinal. Unoptimised code lists no
+        // calls, but has no copies either, so there the offset in the row serves.
         let earlier = sites.iter().filter(|site| (row_start + 1..=call).contains(&site.return_address));
         location.ordinal = if sites.is_empty() { (call - row_start) as u32 } else { earlier.count() as u32 };
 
         let Some(site) = sites.iter().find(|site| site.return_address == call + 1) else { return Ok(()) };
         let site_entry = self.units.entry(unit, site.entry);
         let callee = site_entry.follow(gimli::DW_AT_call_origin).unwrap_or(site_entry);
-        let callee = callee.origins().find_map(Entry::linkage_name);
+        let callee = callee.origins().find_map(Die::linkage_name);
         let callee = callee.as_deref().and_then(|name| name.strip_prefix("GOMP_")).unwrap_or("");
         let opens =
             ["loop", "sections", "taskgroup", "parallel"].iter().any(|prefix| callee.starts_with(prefix));
@@ -44,10 +46,10 @@ impl Dwarf {
             return Ok(());
         }
 
-        // The line can outlast the inlined code that it came from.
-        let before = |&(start, _): &(u64, Line)| self.row_at(start.checked_sub(1)?);
+        // An inherited line can go on after the inlined code that it came from. If so, the frames are taken from that code.
+        let before = |&(start, _): &(u64, FileAndLine)| self.row_at(start.checked_sub(1)?);
         let inlined_before = std::iter::successors(Some((row_start, line)), before)
-            .take(FARTHEST_ROW)
+            .take(MOST_ROWS_SEARCHED)
             .take_while(|(_, other)| *other == line)
             .find(|&(start, _)| {
                 self.scopes(start).strip_prefix(&scopes[..]).is_some_and(|more| !more.is_empty())
@@ -56,9 +58,9 @@ impl Dwarf {
             self.describe(start, symbol, location)?;
         }
 
-        // What holds a construct goes on after its start. It may well end with its barrier, though, so there
-        // only another file's functions are taken for bystanders.
-        let mut rows = self.context.find_location_range(call, u64::MAX)?.take(FARTHEST_ROW);
+        // A function that really holds a construct goes on after the construct's opening call. It may end with the
+        // construct's barrier, though, so at a barrier only the inlined functions from another file are removed.
+        let mut rows = self.context.find_location_range(call, u64::MAX)?.take(MOST_ROWS_SEARCHED);
         let next = rows.find(|(.., at)| (at.file, at.line) != line).map(|(start, ..)| self.scopes(start));
         let going_on = scopes.iter().zip(next.unwrap_or_default()).take_while(|(one, other)| *one == other);
         let certain = going_on.count().max(1 + site.inlined).min(scopes.len());
@@ -74,9 +76,9 @@ impl Dwarf {
         if !self.is_from_gcc(self.unit(call)?) {
             return Ok(());
         }
-        let (holders, loose_line) = (location.frames.len(), location.innermost().line);
+        let (holders, inherited_line) = (location.frames.len(), location.innermost().line);
         let scopes = self.scopes(call);
-        let rows = self.context.find_location_range(call, u64::MAX)?.take(FARTHEST_ROW);
+        let rows = self.context.find_location_range(call, u64::MAX)?.take(MOST_ROWS_SEARCHED);
         for (start, ..) in rows.filter(|&(start, ..)| start > call) {
             let mut next = Location::default();
             self.describe(start, symbol, &mut next)?;
@@ -84,7 +86,7 @@ impl Dwarf {
             let is_inside = self.scopes(start).get(..holders) == scopes.get(..holders);
             // Rows with the line of the function's head only move its arguments about.
             let head = next.innermost().function.as_ref().and_then(|function| function.line);
-            if is_inside && ![loose_line, head].contains(&next.innermost().line) {
+            if is_inside && ![inherited_line, head].contains(&next.innermost().line) {
                 location.frames = next.frames;
                 break;
             }
@@ -100,7 +102,7 @@ impl Dwarf {
     }
 
     /// The start and line of the line-table row that holds `address`.
-    fn row_at(&self, address: u64) -> Option<(u64, Line<'_>)> {
+    fn row_at(&self, address: u64) -> Option<(u64, FileAndLine<'_>)> {
         let (start, _, at) = self.context.find_location_range(address, address + 1).ok()?.next()?;
         Some((start, (at.file, at.line)))
     }
@@ -114,13 +116,14 @@ impl Dwarf {
     }
 }
 
-type Line<'a> = (Option<&'a str>, Option<u32>);
+type FileAndLine<'a> = (Option<&'a str>, Option<u32>);
 
+/// How many frames from the start lie in the first one's file.
 fn in_first_file(frames: &[Frame]) -> usize {
     frames.iter().take_while(|frame| frame.file == frames[0].file).count()
 }
 
-fn call_sites(unit: Unit, function: UnitOffset) -> Result<Vec<CallSite>> {
+fn call_sites(unit: Unit, function: UnitOffset) -> Result<Vec<CallSiteDie>> {
     let (mut entries, mut sites) = (unit.entries_at_offset(function)?, Vec::new());
     let (mut depth, mut inlined_at) = (0, Vec::new());
     entries.next_dfs()?;
@@ -132,14 +135,16 @@ fn call_sites(unit: Unit, function: UnitOffset) -> Result<Vec<CallSite>> {
             gimli::DW_TAG_call_site => gimli::DW_AT_call_return_pc,
             gimli::DW_TAG_GNU_call_site => gimli::DW_AT_low_pc,
             tag => {
-                inlined_at.extend((tag == gimli::DW_TAG_inlined_subroutine).then_some(depth));
+                if tag == gimli::DW_TAG_inlined_subroutine {
+                    inlined_at.push(depth);
+                }
                 continue;
             }
         };
         if let Some(value) = entry.attr_value(address)?
             && let Some(return_address) = unit.attr_address(value)?
         {
-            sites.push(CallSite { return_address, entry: entry.offset(), inlined: inlined_at.len() });
+            sites.push(CallSiteDie { return_address, entry: entry.offset(), inlined: inlined_at.len() });
         }
     }
     Ok(sites)
