@@ -11,6 +11,7 @@ mod event_log;
 mod findings;
 mod harmless;
 mod host;
+mod instances;
 mod kills;
 mod launcher;
 mod live_reading;

@@ -3,11 +3,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::cpp_names::{Parsed, differences};
 use super::identity::Fnv;
 use super::{Kind, Place};
 
 pub const LAMBDA: &str = "lambda";
-const PLACED_LAMBDA: &str = "lambda at ";
+pub(super) const PLACED_LAMBDA: &str = "lambda at ";
 
 /// A hash of a function's full name and file. It has to differ only among functions of one short name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -96,44 +97,40 @@ pub fn tell_namesakes_apart<'a>(places: impl Iterator<Item = &'a mut Place>) {
     places.into_iter().for_each(|place| names.apply(place));
 }
 
-/// Each function gets the first of its spellings that none of the others has.
+/// Each function gets the first of its spellings that none of the others has, or else a number.
 fn tell_apart(short: &str, functions: &[Function]) -> Vec<String> {
-    let spellings: Vec<_> = functions.iter().map(|function| spellings(short, function)).collect();
+    let briefs = differences(&Vec::from_iter(functions.iter().map(|function| function.full)));
+    let spellings = Vec::from_iter(functions.iter().zip(briefs).map(|(function, brief)| {
+        // Only C++ has parameters. In Fortran the nearest module or host procedure is mostly enough.
+        let nearest = function.full.rmatch_indices("::").nth(1).map_or(0, |(start, _)| start + 2);
+        spellings(if function.full.contains('(') { brief } else { function.full[nearest..].into() }, function)
+    }));
     let mut uses = HashMap::<_, usize>::new();
     for spelling in spellings.iter().flat_map(HashSet::<&String>::from_iter) {
         *uses.entry(spelling).or_default() += 1;
     }
-    let choose = |(number, own): (usize, &Vec<String>)| {
+    let mut numbers = HashMap::<_, usize>::new();
+    let mut names = Vec::new();
+    for own in &spellings {
         let unique = own.iter().find(|&spelling| uses[spelling] == 1 && spelling != short);
-        unique.map_or_else(|| format!("{short} #{number}"), String::clone)
-    };
-    (1..).zip(&spellings).map(choose).collect()
+        names.push(unique.cloned().unwrap_or_else(|| {
+            let number = numbers.entry(&own[0]).or_default();
+            *number += 1;
+            format!("{} #{number}", own[0])
+        }));
+    }
+    names
 }
 
 /// From the shortest to the longest. Files come last, since they would not explain how two overloads differ.
-fn spellings(short: &str, function: &Function) -> Vec<String> {
+fn spellings(brief: String, function: &Function) -> Vec<String> {
     const MOST_FOLDERS: usize = 4;
-    let scoped = without(function.full, "(");
-    let mut lambdas = Vec::from_iter(placed_lambdas(&scoped).filter(|&lambda| lambda != short));
-    lambdas.dedup();
-    let by_lambdas =
-        if lambdas.is_empty() { short.into() } else { format!("{short}<{}>", lambdas.join(", ")) };
-    // In Fortran the nearest module or host procedure is mostly enough.
-    let nearest = scoped.rmatch_indices("::").nth(1).filter(|_| !function.full.contains('('));
-    let by_nearest = nearest.map_or(by_lambdas, |(start, _)| scoped[start + 2..].to_owned());
-    let mut spellings = vec![by_nearest, scoped.clone(), function.full.to_owned()];
+    let mut spellings = vec![brief.clone(), function.full.to_owned()];
     let Some(file) = function.file else { return spellings };
     let end = |folders| file.rmatch_indices('/').nth(folders).map_or(file, |(start, _)| &file[start + 1..]);
-    spellings.extend((0..MOST_FOLDERS).map(|folders| format!("{scoped} ({})", end(folders))));
-    spellings.extend(function.line.map(|line| format!("{scoped} ({}:{line})", end(0))));
+    spellings.extend((0..MOST_FOLDERS).map(|folders| format!("{brief} ({})", end(folders))));
+    spellings.extend(function.line.map(|line| format!("{brief} ({}:{line})", end(0))));
     spellings
-}
-
-/// Each `lambda at a.cpp:7` in a name.
-fn placed_lambdas(name: &str) -> impl Iterator<Item = &str> {
-    let alone =
-        |(start, _)| name[start..].split(['<', '>', ',', '(', ')', '&', '*']).next()?.split("::").next();
-    name.match_indices(PLACED_LAMBDA).filter_map(alone).map(|lambda| lambda.trim_end_matches(" const"))
 }
 
 /// `grid::Mesh::smooth` in C++, whose full names have parameters. In Fortran, the procedure without its module.
@@ -153,35 +150,7 @@ pub fn last_word(name: &str) -> String {
 
 /// Without template arguments and parameters.
 pub fn bare(name: &str) -> String {
-    without(name, "<([")
-}
-
-/// Drops the outermost brackets that open with one of `openers`, and the qualifiers that follow parameters.
-fn without(name: &str, openers: &str) -> String {
-    const OPERATORS: [&str; 8] = ["()", "[]", "<=>", "<<", ">>", "->", "<", ">"];
-    let (mut kept, mut depth, mut dropping, mut rest) = (String::new(), 0_u32, false, name);
-    while let Some(next) = rest.chars().next() {
-        let is_operator = depth == 0 && name[..name.len() - rest.len()].ends_with("operator");
-        if let Some(sign) = OPERATORS.into_iter().find(|sign| is_operator && rest.starts_with(sign)) {
-            kept += sign;
-            rest = &rest[sign.len()..];
-            continue;
-        }
-        rest = &rest[next.len_utf8()..];
-        if depth == 0 {
-            dropping = openers.contains(next);
-        }
-        depth = (depth + u32::from("<([".contains(next))).saturating_sub(">)]".contains(next).into());
-        if !dropping {
-            kept.push(next);
-        } else if depth == 0 {
-            rest = [" const", " volatile", " &&", " &"]
-                .iter()
-                .fold(rest, |rest, word| rest.trim_start_matches(word));
-            kept.truncate(kept.trim_end().len());
-        }
-    }
-    kept
+    Parsed::new(name).bare
 }
 
 #[cfg(test)]
@@ -201,7 +170,34 @@ mod tests {
             ("ocean::step", "/a.f90", "ocean::step"),
             ("ice::step", "/a.f90", "ice::step"),
             ("scale(int)", "/a.cpp", "scale(int)"),
-            ("scale(double) const", "/a.cpp", "scale(double) const"),
+            ("scale(double) const", "/a.cpp", "scale(double)"),
+            ("Mesh::size()", "/a.cpp", "Mesh::size()"),
+            ("Mesh::size() const", "/a.cpp", "Mesh::size() const"),
+            (
+                "gemm<true, la::Job<long, la::Matrix<float, 3> >, long>(long)",
+                "/a.cpp",
+                "gemm<true, Job<Matrix<float>>>",
+            ),
+            (
+                "gemm<true, la::Job<long, la::Matrix<double, 3> >, long>(long)",
+                "/a.cpp",
+                "gemm<true, Job<Matrix<double>>>",
+            ),
+            ("gemm<false, la::Job<long, la::Matrix<double, 3> >, long>(long)", "/a.cpp", "gemm<false>"),
+            ("fill<ocean::Grid>(int)", "/a.cpp", "fill<ocean::Grid>"),
+            ("fill<ice::Grid>(int)", "/a.cpp", "fill<ice::Grid>"),
+            ("fill<land::Soil>(int)", "/a.cpp", "fill<Soil>"),
+            ("V<int>::operator<<(std::list<int> const&, int)", "/a.cpp", "V::operator<<(list const&, int)"),
+            ("V<int>::operator<<(char, int)", "/a.cpp", "V::operator<<(char, int)"),
+            (
+                "all<axpy<float>(float*)::lambda at a.cpp:5>(int)",
+                "/a.cpp",
+                "all<axpy<float>::lambda at a.cpp:5>",
+            ),
+            ("all<axpy<int>(int*)::lambda at a.cpp:5>(int)", "/a.cpp", "all<axpy<int>::lambda at a.cpp:5>"),
+            ("all<dot<int>(int*)::lambda at a.cpp:6>(int)", "/a.cpp", "all<lambda at a.cpp:6>"),
+            ("main(int, char**)::lambda at a.cpp:9(int)", "/a.cpp", "lambda at a.cpp:9 (int)"),
+            ("main(int, char**)::lambda at a.cpp:9(double)", "/a.cpp", "lambda at a.cpp:9 (double)"),
             ("Mesh<float>::smooth(int)", "/a.cpp", "Mesh<float>::smooth"),
             ("Mesh<double>::smooth(int)", "/a.cpp", "Mesh<double>::smooth"),
             ("each<Range<int>, lambda at a.cpp:7>(int)", "/a.cpp", "each<lambda at a.cpp:7>"),

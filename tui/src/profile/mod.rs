@@ -4,6 +4,7 @@
 pub(crate) mod arbitrary;
 pub(crate) mod check;
 pub(crate) mod codec;
+mod cpp_names;
 mod encoding;
 pub mod file;
 mod format_1;

@@ -3,7 +3,7 @@
 use gimli::AttributeValue;
 
 use super::die::Die;
-use super::names::{Name, NameSource, Symbol, UnitLanguage};
+use super::names::{Name, NameSource, Symbol, UnitLanguage, without_thunk};
 use super::signatures::{Signature, is_lambda};
 use super::units::Units;
 
@@ -19,10 +19,12 @@ pub struct CodeInfo<'a> {
 impl Units {
     /// `entry` is the function's own, or its unit's root where the compiler gave it none.
     pub fn function(&self, entry: Die, code: CodeInfo) -> Option<Name> {
-        // When GCC finds that two functions have the same code, the second one's entry gets no address.
+        // A thunk has no entry. When GCC finds that two functions have the same code, the second's has no address.
         let is_root = |entry: Die| entry.offset == entry.root().offset;
         let entry = match code.symbol {
-            Some(symbol) if is_root(entry) => entry.function_called(symbol).unwrap_or(entry),
+            Some(symbol) if is_root(entry) => {
+                entry.declared_function(&without_thunk(symbol)).unwrap_or(entry)
+            }
             _ => entry,
         };
         let own = if is_root(entry) {
@@ -58,9 +60,11 @@ fn holder<'a>(body: Die<'a>, symbol: &Symbol) -> Option<Die<'a>> {
 fn describe(function: Die, symbol: Option<&Symbol>) -> Option<Name> {
     let declaration = function.declaration();
     let (written, language) = (function.name()?, language(function));
-    let linkage_name = function.origins().find_map(Die::linkage_name);
-    let linkage_name = linkage_name.as_deref().map(Symbol::parse);
     let has_types = function.origins().any(Die::unit_has_types);
+    // GCC can give a clone a mangled name that the function's other copies lack, and all must get one id.
+    let is_shared = |entry: &Die| !has_types || entry.value(gimli::DW_AT_abstract_origin).is_none();
+    let linkage_name = function.origins().filter(is_shared).find_map(Die::linkage_name);
+    let linkage_name = linkage_name.as_deref().map(Symbol::parse);
     // GCC states a lambda's file and line only in the entry of its class.
     let placed = function.origins().chain(declaration.parent().filter(|&class| is_lambda(class)));
     let line = placed.clone().find_map(Die::declared_line);
@@ -88,6 +92,8 @@ fn describe(function: Die, symbol: Option<&Symbol>) -> Option<Name> {
         }
         _ => Name::of(&Symbol::parse(&written), language),
     };
+    // gfortran's own `main` only calls the program, and has the line of its first statement.
+    let line = line.filter(|_| is_program || !name.is_main || language != UnitLanguage::Fortran);
     name.source = if has_types { NameSource::Declaration } else { NameSource::Symbol };
     (name.file, name.line) = (placed.clone().find_map(Die::declared_file), line);
     Some(name)

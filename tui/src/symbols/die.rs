@@ -1,7 +1,8 @@
 //! DWARF's debugging information entries (DIEs) as a graph: references that cross units and files, parents, and look-up by symbol.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ptr;
 
 use gimli::{AttributeValue, DwAt, DwTag, UnitOffset};
 
@@ -22,6 +23,8 @@ pub struct Index {
     parents: HashMap<UnitOffset, UnitOffset>,
     functions: Vec<UnitOffset>,
     by_symbol: OnceCell<HashMap<String, Vec<UnitOffset>>>,
+    /// For each type, the mangled name of one of its functions.
+    members: OnceCell<HashMap<UnitOffset, String>>,
     has_types: bool,
 }
 
@@ -139,6 +142,34 @@ impl<'a> Die<'a> {
     /// False with `-g1` and `-gline-tables-only`, which describe no parameters and few scopes.
     pub fn unit_has_types(self) -> bool {
         self.units.index(self.unit).has_types
+    }
+
+    /// The mangled name of one of this type's functions.
+    pub fn member_symbol(self) -> Option<String> {
+        let index = self.units.index(self.unit);
+        let member = |&offset: &UnitOffset| {
+            let function = Die { offset, ..self };
+            Some((function.follow(gimli::DW_AT_specification)?.parent()?.offset, function.linkage_name()?))
+        };
+        index
+            .members
+            .get_or_init(|| index.functions.iter().filter_map(member).collect())
+            .get(&self.offset)
+            .cloned()
+    }
+
+    /// Like `function_called`, but also looks where `-flto` left the declarations of the unit's functions.
+    pub fn declared_function(self, symbol: &str) -> Option<Die<'a>> {
+        self.function_called(symbol).or_else(|| {
+            // A C function's symbol, or a static one's, may belong to a namesake in another file.
+            if !symbol.starts_with("_Z") || symbol.starts_with("_ZL") {
+                return None;
+            }
+            let (index, mut seen) = (self.units.index(self.unit), HashSet::new());
+            let declarations = index.functions.iter().map(|&offset| Die { offset, ..self }.declaration());
+            let mut one_per_unit = declarations.filter(|entry| seen.insert(ptr::from_ref(entry.unit.unit)));
+            one_per_unit.find_map(|entry| entry.function_called(symbol))
+        })
     }
 
     /// The function of this entry's unit that has the symbol, or failing that the only one with that name.

@@ -81,7 +81,9 @@ impl Dwarf {
         {
             return Ok(known.clone());
         }
-        let (mut entries, mut row, mut previous) = (EntryLines::new(), LineRow::new(&header), None);
+        let (mut entries, mut row) = (EntryLines::new(), LineRow::new(&header));
+        // The last row's address, and whether a row there was a statement.
+        let mut previous: Option<(u64, bool)> = None;
         let mut instructions = header.instructions();
         while let Some(instruction) = instructions.next_instruction(&header)? {
             // GCC can end a function with rows that cover no code, and so lie at the next one's entry. The
@@ -92,7 +94,12 @@ impl Dwarf {
             if !row.execute(instruction, &mut program)? {
                 continue;
             }
-            let is_first = previous.replace(row.address()) != Some(row.address());
+            // Before a body that was folded into a jump it is not, but the leftover row is no statement.
+            let seen = previous.filter(|&(address, _)| address == row.address());
+            let is_first = seen.is_none_or(|(_, had_statement)| row.is_stmt() && !had_statement);
+            if is_first {
+                previous = Some((row.address(), row.is_stmt()));
+            }
             if is_first && !row.end_sequence() && is_entry(row.address()) {
                 let place = file_path(unit, row.file_index()).zip(row.line().map(|line| line.get() as u32));
                 if let Some(place) = place {

@@ -4,7 +4,7 @@
 use gimli::{DwAt, DwTag};
 
 use super::die::Die;
-use super::names::with_plain_lambdas;
+use super::names::{ANONYMOUS, Name, with_plain_lambdas};
 use crate::profile::function_names::LAMBDA;
 
 /// Bounds the work for one signature. Types can refer to each other in a circle, or to one type thousands of times.
@@ -13,7 +13,7 @@ const MOST_STEPS: usize = 400;
 pub struct Signature {
     /// As in `grid::for_each<lambda at a.cpp:7>(int, lambda at a.cpp:7)`.
     pub text: String,
-    /// The scopes of the lambdas that `text` mentions. They are not shown, but keep the instances of a template apart.
+    /// The scopes of the lambdas that `text` mentions. Few are shown, but all keep lambdas that read alike apart.
     pub lambda_scopes: String,
 }
 
@@ -52,6 +52,7 @@ impl SignatureWriter {
         }
         match entry.declaration().parent() {
             None => String::new(),
+            Some(parent) if is_blank(parent) => mangled_scope(entry).unwrap_or_default(),
             Some(parent) if parent.tag() == Some(gimli::DW_TAG_subprogram) => self.function(parent) + "::",
             Some(parent) if parent.tag() == Some(gimli::DW_TAG_namespace) && parent.name().is_none() => {
                 self.scope(parent)
@@ -66,10 +67,10 @@ impl SignatureWriter {
             Some(name) if !is_lambda(entry) => name,
             _ => return place_of(entry),
         };
-        // GCC's name says that an argument is a lambda, and only the argument's own entry says which.
+        // The name says that an argument is a lambda, and only the argument's own entry says exactly which.
         let tags = [gimli::DW_TAG_template_type_parameter, gimli::DW_TAG_template_value_parameter];
         let listed = || entry.origins().map(|origin| members(origin, &tags)).find(|found| !found.is_empty());
-        if name.contains("<lambda(")
+        if (name.contains("<lambda(") || name.contains("(lambda at "))
             && let Some((template, _)) = name.split_once('<')
             && let Some(arguments) = listed()
         {
@@ -77,14 +78,18 @@ impl SignatureWriter {
             let arguments = arguments.into_iter().map(|argument| self.argument(argument));
             return format!("{template}<{}>", Vec::from_iter(arguments).join(", "));
         }
-        with_plain_lambdas(&name)
+        with_plain_lambdas(&name.replace(ANONYMOUS, ""))
     }
 
     fn argument(&mut self, argument: Die) -> String {
         let value = argument.value(gimli::DW_AT_const_value);
         let number =
             value.and_then(|value| value.udata_value().map(u64::cast_signed).or(value.sdata_value()));
-        number.map_or_else(|| self.type_of(argument), |number| number.to_string())
+        match (number, self.type_of(argument)) {
+            (Some(number), kind) if kind == "bool" => (number != 0).to_string(),
+            (Some(number), _) => number.to_string(),
+            (None, kind) => kind,
+        }
     }
 
     fn type_of(&mut self, entry: Die) -> String {
@@ -104,11 +109,31 @@ impl SignatureWriter {
             _ if is_lambda(kind) => {
                 let scope = self.scope(kind);
                 self.lambda_scopes += &scope;
-                place_of(kind)
+                if is_in_template(kind) { scope + &place_of(kind) } else { place_of(kind) }
             }
             _ => self.scope(kind) + &self.name(kind),
         }
     }
+}
+
+/// Whether each instance of a template around the entry has its own copy of it, which its place cannot tell apart.
+fn is_in_template(entry: Die) -> bool {
+    let is_instance = |scope: Die| match scope.parent() {
+        Some(parent) if is_blank(parent) => mangled_scope(scope).is_some_and(|scope| scope.contains('<')),
+        _ => !is_lambda(scope) && scope.name().is_some_and(|name| name.ends_with('>')),
+    };
+    std::iter::successors(Some(entry), |entry| entry.declaration().parent()).take(MOST_STEPS).any(is_instance)
+}
+
+/// Clang puts the local types of a function that it inlined everywhere into an entry that says nothing.
+fn is_blank(entry: Die) -> bool {
+    entry.tag() == Some(gimli::DW_TAG_subprogram) && entry.name().is_none()
+}
+
+/// What stands before a lambda in the mangled name of its call operator.
+fn mangled_scope(lambda: Die) -> Option<String> {
+    let full = Name::of_symbol_alone(&lambda.member_symbol()?).full;
+    Some(full[..full.rfind(&format!("::{LAMBDA}"))? + 2].to_owned())
 }
 
 fn inherited<'a>(entry: Die<'a>, name: DwAt) -> Option<Die<'a>> {
@@ -127,6 +152,18 @@ fn members<'a>(entry: Die<'a>, tags: &[DwTag]) -> Vec<Die<'a>> {
     entry.children().into_iter().flat_map(unpack).filter(is_wanted).collect()
 }
 
+/// The children of a scope and of the blocks in it.
+fn locals(scope: Die) -> Vec<Die> {
+    let (mut found, mut next) = (scope.children(), 0);
+    while let Some(&entry) = found.get(next) {
+        if entry.tag() == Some(gimli::DW_TAG_lexical_block) {
+            found.extend(entry.children());
+        }
+        next += 1;
+    }
+    found
+}
+
 pub fn is_lambda(class: Die) -> bool {
     let marks_lambda = |name: String| name.starts_with("operator()") || name.contains("<lambda");
     matches!(class.tag(), Some(gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type))
@@ -138,13 +175,20 @@ pub fn is_lambda(class: Die) -> bool {
 fn place_of(class: Die) -> String {
     let word = if is_lambda(class) { LAMBDA } else { "unnamed type" };
     let Some((file, line)) = class.declared_file().zip(class.declared_line()) else { return word.into() };
-    let siblings = class.parent().map_or_else(Vec::new, Die::children);
-    let earlier = siblings.into_iter().filter(|&other| {
-        other.offset < class.offset && other.declared_line() == Some(line) && is_lambda(other)
+    let earlier = class.parent().map_or_else(Vec::new, locals).into_iter().filter(|&other| {
+        other.declared_line() == Some(line) && is_lambda(other) && order_in_line(other) < order_in_line(class)
     });
     let place = format!("{word} at {}:{line}", file.rsplit('/').next().unwrap_or_default());
     match earlier.count() {
         0 => place,
         earlier => format!("{place} #{}", earlier + 1),
     }
+}
+
+/// GCC gives a lambda its column, and Clang a number in its mangled name, `$_2`. The entries can be in any order.
+fn order_in_line(lambda: Die) -> (Option<u64>, usize) {
+    let column = lambda.value(gimli::DW_AT_decl_column).and_then(|column| column.udata_value());
+    let number =
+        || lambda.member_symbol()?.rsplit_once("$_")?.1.split(char::is_alphabetic).next()?.parse().ok();
+    (column.or_else(number), lambda.offset.0)
 }

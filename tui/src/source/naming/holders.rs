@@ -46,6 +46,11 @@ impl Mapper<'_> {
         match found {
             Some(row) => {
                 self.tree.add_alias(row, holder);
+                // The frame of a thunk may not have told where the function starts.
+                if self.tree.place(row).function_id() == Some(holder.id) {
+                    let place = self.tree.function_place(holder, built_unix_s);
+                    self.tree.annotate(row, place);
+                }
                 row
             }
             None if holder.is_main => above.base,

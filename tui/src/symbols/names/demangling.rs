@@ -8,24 +8,28 @@ use crate::profile::function_names::LAMBDA;
 /// Stands for a C++ name that the demangler cannot read.
 pub const UNREADABLE: &str = "C++ function";
 
+pub const ANONYMOUS: &str = "(anonymous namespace)::";
+
+/// The symbol of the function that a thunk, `_ZThn16_name` or `_ZTv0_n24_name`, leads to. Any other stays as it is.
+pub fn without_thunk(symbol: &str) -> String {
+    let is_thunk = symbol.starts_with("_ZTh") || symbol.starts_with("_ZTv");
+    let start = symbol.find("_N").filter(|_| is_thunk);
+    start.map_or_else(|| symbol.into(), |start| format!("_Z{}", &symbol[start + 1..]))
+}
+
 pub fn cpp(symbol: &str, language: UnitLanguage) -> Name {
-    // A SIMD clone is `_ZGVbN4v_name`, and a thunk `_ZThn16_name` or `_ZTv0_n24_name`.
-    let inner = match symbol.get(..4) {
-        Some("_ZGV") => symbol[1..].split_once('_').map(|(_, function)| function.to_owned()),
-        Some("_ZTh" | "_ZTv") => symbol.find("_N").map(|start| format!("_Z{}", &symbol[start + 1..])),
-        _ => None,
-    };
-    if let Some(inner) = inner {
-        return Name::of(&Symbol::parse(&inner), language);
+    // A SIMD clone is `_ZGVbN4v_name`.
+    if let Some((_, function)) = symbol.strip_prefix("_ZGV").and_then(|rest| rest.split_once('_')) {
+        return Name::of(&Symbol::parse(function), language);
     }
+    let symbol = &*without_thunk(symbol);
     let options = DemangleOptions::new().no_return_type();
     match cpp_demangle::Symbol::new(symbol)
         .ok()
         .and_then(|parsed| parsed.demangle_with_options(&options).ok())
     {
         // The id comes from the text, because a constructor has several symbols.
-        Some(text) => Name::new(text.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", ""))
-            .with_plain_lambdas(),
+        Some(text) => Name::new(text.replace(ANONYMOUS, "").replace("[abi:cxx11]", "")).with_plain_lambdas(),
         None => Name::new(symbol.into()).shown_as(UNREADABLE.into()),
     }
 }

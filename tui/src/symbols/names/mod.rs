@@ -2,7 +2,7 @@
 
 mod demangling;
 
-pub use self::demangling::with_plain_lambdas;
+pub use self::demangling::{ANONYMOUS, with_plain_lambdas, without_thunk};
 use self::demangling::{UNREADABLE, cpp, fortran};
 use crate::profile::function_names::{FunctionId, LAMBDA, last_word, short};
 
@@ -118,8 +118,7 @@ impl Name {
     /// `ns::step`, or `main()::(anonymous class)::operator()`.
     /// That does not say which overload or instance it is, so the name has no id.
     pub fn of_ident(function: &str) -> Name {
-        let function =
-            function.replace("(anonymous class)::operator()", LAMBDA).replace("(anonymous namespace)::", "");
+        let function = function.replace("(anonymous class)::operator()", LAMBDA).replace(ANONYMOUS, "");
         // The parentheses make it a C++ name, whose short form keeps its scopes.
         let name = if function.contains("::") {
             Name::new(function + "()")
