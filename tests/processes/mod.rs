@@ -1,6 +1,7 @@
 //! Which processes a job has, how they ended, and that none of them is lost.
 
 mod endings;
+mod inheriting;
 mod keeping;
 mod outputs;
 mod ranks;

@@ -3,6 +3,7 @@
 mod environment;
 mod forwarding;
 mod handshake;
+mod inherited;
 mod inputs;
 mod output;
 mod recording;

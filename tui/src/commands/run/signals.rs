@@ -14,7 +14,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 const CAUGHT: [c_int; 11] =
     [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGXCPU, SIGXFSZ];
 
-/// Signals are blocked and waited for. With no handler set, the program inherits what was ignored.
+/// Signals are blocked and waited for, with no handler set.
 #[derive(Clone, Copy)]
 pub struct Signals {
     caught: libc::sigset_t,

@@ -12,6 +12,7 @@ use omptop_shared::clock::Reading;
 use omptop_shared::discovery::FOLDER;
 
 use super::handshake::Handshake;
+use super::inherited;
 use super::recording::Recording;
 use super::signal_relay::SignalRelay;
 use super::signals::Signals;
@@ -37,6 +38,7 @@ pub struct Watch {
 impl Watch {
     pub fn start(mut command: Command, signals: Signals) -> io::Result<Watch> {
         signals.unblock_in(&mut command);
+        inherited::restore_in(&mut command);
         let program = command.spawn()?;
         let (sender, receiver) = unbounded();
         thread::spawn(move || while sender.send(signals.next()).is_ok() {});
