@@ -26,7 +26,11 @@ pub fn offer_as_tool() {
     // A shell has functions of these names that work on its own variables, so take the C library's.
     let call = |function: &str, variable: &CStr| {
         let mut c_library = modules.iter().filter(|module| module.owner == Owner::CLibrary);
-        if let Some(function) = c_library.find_map(|module| module.definitions(function).next()) {
+        // MemorySanitizer must see the call, or it takes the new variable for uninitialised memory.
+        let intercepted = modules[0].definitions(&format!("__interceptor_{function}")).next();
+        if let Some(function) =
+            intercepted.or_else(|| c_library.find_map(|module| module.definitions(function).next()))
+        {
             // SAFETY: both functions take a name first, and `setenv` then a value and whether to replace one.
             unsafe {
                 call_function(function.address, [variable.as_ptr() as usize, agent.as_ptr() as usize, 0])
