@@ -118,6 +118,7 @@ fn a_failed_call_raises_one_error_and_ends_however_it_is_left() {
     on_both_libraries(|lab, mpi| {
         let report = mpi.profile(lab, &lab.build("mpi/errors.cpp", mpi.compiler), 1);
         assert_eq!(report.stdout, "3\n");
+        assert!(report.one("parallel", "caught").path("mpi").is_empty());
         for mark in ["returns", "throws", "deeper", "jumps", "after"] {
             let row = report.one("mpi", mark);
             assert_eq!((row.visits(), row.path("mpi")), (1, vec![]), "{mark}");

@@ -29,6 +29,8 @@ int main(int argc, char **argv) {
     try {
         MPI_Send(&word, 1, MPI_INT, 99, 0, MPI_COMM_WORLD); // @throws
     } catch (int) {
+#pragma omp parallel num_threads(1) // @caught
+        word++;
         deeper();
     }
     way = JUMP;

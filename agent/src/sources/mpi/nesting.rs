@@ -1,16 +1,30 @@
 //! Tells a call that MPI makes inside another from one that follows a call that never returned, because
-//! its error handler threw an exception or called `longjmp`.
+//! its error handler called `longjmp`. A call that an exception leaves is closed at once.
 
 use std::cell::RefCell;
 
 use omptop_shared::Kind;
 
 use crate::interpose::Call;
-use crate::recorder::Recorder;
+use crate::recorder::{self, Recorder};
 use crate::sys::arch;
 use crate::sys::stack::ThreadStack;
 
 const ADDRESS_BITS: u32 = 48;
+
+/// A personality routine of the Itanium ABI. Only an outermost call has a frame of the agent's.
+pub extern "C" fn close_while_unwinding(_version: i32, actions: i32) -> i32 {
+    const CLEANUP_PHASE: i32 = 2;
+    const CONTINUE_UNWIND: i32 = 8;
+    if actions & CLEANUP_PHASE != 0 {
+        recorder::if_attached(|recorder| {
+            if let (Kind::Mpi, id) = recorder.innermost() {
+                recorder.leave(Kind::Mpi, id);
+            }
+        });
+    }
+    CONTINUE_UNWIND
+}
 
 /// The caller's stack pointer, and above it the low bits of the return address.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -14,6 +14,17 @@ extras!(Extra:
     PMPI_Cartdim_get, PMPI_Cart_shift, PMPI_Graph_neighbors_count, PMPI_Dist_graph_neighbors_count,
 );
 
+/// The unwinder calls the personality routine of each frame that an exception leaves. That costs other calls nothing.
+macro_rules! stub {
+    ($handler:path, $role:expr) => {
+        crate::sys::arch::entry_stub!(
+            $handler,
+            [".cfi_personality 0x1b, {unwinding}"],
+            unwinding = sym super::nesting::close_while_unwinding,
+        )
+    };
+}
+
 /// Gives each function its `MPI_` and `PMPI_` names, and those of the second list also their `_c` forms.
 macro_rules! table {
     (
@@ -35,7 +46,7 @@ macro_rules! table {
                 is_library: |module| module.defines("PMPI_Init"),
                 extras: Extra::NAMES,
                 functions: functions! {
-                    unsafe, handler: handle,
+                    unsafe, handler: handle, stub: stub;
                     $($name | [<P $name>] / $arguments => &Function {
                         name: stringify!($name),
                         is_large: $is_large,
