@@ -40,6 +40,12 @@ pub fn set(index: usize, stub: extern "C" fn(), target: usize, library: &'static
     trampolines as *const () as usize + index * arch::TRAMPOLINE_BYTES
 }
 
+pub fn index_at(address: usize) -> Option<usize> {
+    let offset = address.checked_sub(trampolines as *const () as usize)?;
+    Some(offset / arch::TRAMPOLINE_BYTES)
+        .filter(|&index| index < CAPACITY && offset.is_multiple_of(arch::TRAMPOLINE_BYTES))
+}
+
 impl Hook {
     #[inline(always)]
     pub fn target(&self) -> usize {

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use super::Family;
 use super::hooks::{self, Library};
-use crate::modules::{self, Module, Owner};
+use crate::modules::{self, Module, Owner, Symbol};
+use crate::sys;
 
-/// By hook: the module that it serves. A hook is free again once that is unloaded.
-static USERS: Mutex<Vec<Weak<Module>>> = Mutex::new(Vec::new());
+/// By hook: the module that it serves, and the function. A hook is free again once the module is unloaded.
+static USERS: Mutex<Vec<(Weak<Module>, Symbol)>> = Mutex::new(Vec::new());
 
 /// The hook's address, by the function's address and name. Two names of one function may have different roles.
 type Redirections = BTreeMap<(usize, &'static [u8]), usize>;
@@ -52,7 +53,7 @@ fn hook_up(
 ) -> Option<Vec<(usize, usize)>> {
     let library = Box::leak(Box::new(Library::new(module.addresses.start, &extras(module, family))));
     let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
-    let free = Vec::from_iter((0..users.len()).filter(|&index| users[index].strong_count() == 0));
+    let free = Vec::from_iter((0..users.len()).filter(|&index| users[index].0.strong_count() == 0));
     let mut free = free.into_iter().chain(users.len()..hooks::CAPACITY);
     let (mut symbols, mut added) = (Vec::new(), Redirections::new());
     for &(names, stub) in family.functions {
@@ -65,8 +66,8 @@ fn hook_up(
                     None => {
                         let index = free.next()?;
                         let length = users.len().max(index + 1);
-                        users.resize_with(length, Weak::new);
-                        users[index] = Arc::downgrade(module);
+                        users.resize(length, (Weak::new(), symbol));
+                        users[index] = (Arc::downgrade(module), symbol);
                         hooks::set(index, stub, symbol.address, library)
                     }
                 };
@@ -99,4 +100,13 @@ pub unsafe fn redirect_symbol(module: &Module, name: &str, replacement: usize) {
         module.definitions(name).map(|symbol| (symbol.value_at, replacement.wrapping_sub(module.bias)));
     // SAFETY: the caller vouches for it.
     unsafe { module.patch(&Vec::from_iter(symbols)) };
+}
+
+/// The function that `address` stands for, if that is a hook's.
+pub fn hooked_function(address: usize) -> Option<Symbol> {
+    let index = hooks::index_at(address)?;
+    sys::uninterrupted(|| {
+        let users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
+        users.get(index).filter(|(module, _)| module.strong_count() > 0).map(|&(_, symbol)| symbol)
+    })
 }

@@ -10,7 +10,7 @@ mod install;
 
 pub use call::{Call, Outcome, Wrapped, call_function};
 pub use hooks::Library;
-pub use install::{redirect_symbol, wrap};
+pub use install::{hooked_function, redirect_symbol, wrap};
 
 use crate::modules::Module;
 

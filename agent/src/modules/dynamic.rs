@@ -35,6 +35,9 @@ pub struct Symbol {
     pub is_function: bool,
     /// The word from which the loader takes the address, less the module's bias.
     pub value_at: usize,
+    /// Where its `Elf64_Sym` and its name lie.
+    pub entry: usize,
+    pub name: usize,
 }
 
 /// Where a module's tables lie. Zero stands for one that it lacks.
@@ -136,6 +139,8 @@ impl Module {
             address: self.bias.wrapping_add(symbol.st_value as usize),
             is_function: symbol.st_info & 0xf == STT_FUNC,
             value_at: &raw const symbol.st_value as usize,
+            entry: std::ptr::from_ref(symbol) as usize,
+            name: tables.strings + symbol.st_name as usize,
         })
     }
 

@@ -9,6 +9,7 @@ mod list;
 mod module;
 mod owner;
 
+pub use dynamic::Symbol;
 pub use list::{Literals, agent, all, at, follow_loader, forget_unmapped, is_preloaded, literals, unloads};
 pub use module::Module;
 pub use owner::{Owner, file_name, stem};

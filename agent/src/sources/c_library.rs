@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::unrecorded;
-use crate::interpose::{Family, Outcome, Wrapped, functions};
+use crate::interpose::{self, Family, Outcome, Wrapped, functions};
 use crate::modules::{self, Owner};
 use crate::process;
 use crate::sys::{self, cpu_timer, signal_stack};
@@ -14,6 +14,7 @@ use crate::sys::{self, cpu_timer, signal_stack};
 enum Role {
     Unload,
     LoadApart,
+    Describe { has_details: bool },
     CreateThread,
     SetSignalStack,
 }
@@ -25,7 +26,12 @@ pub static FAMILY: Family = Family {
         unsafe, handler: handle,
         dlclose / 1 => Role::Unload,
         dlmopen / 3 => Role::LoadApart,
+        dladdr / 2 => Role::Describe { has_details: false },
+        dladdr1 / 4 => Role::Describe { has_details: true },
         pthread_create | thrd_create / 4 => Role::CreateThread,
+        // These make threads inside the C library.
+        aio_read | aio_write | aio_fsync | lio_listio | aio_read64 | aio_write64 | aio_fsync64 | lio_listio64
+            | timer_create | mq_notify | getaddrinfo_a / 4 => Role::CreateThread,
         sigaltstack / 2 => Role::SetSignalStack,
     },
 };
@@ -45,6 +51,7 @@ fn handle(call: Wrapped, role: Role) -> Outcome {
             HAS_OTHER_NAMESPACES.store(true, Relaxed);
             call.pass_on()
         }
+        Role::Describe { has_details } => describe(call, has_details),
         Role::CreateThread => call.forward_then(after_creating_thread),
         Role::SetSignalStack if signal_stack::is_provided() => set_signal_stack(&call),
         Role::SetSignalStack => call.pass_on(),
@@ -74,4 +81,25 @@ fn set_signal_stack(call: &Wrapped) -> Outcome {
         }
         Outcome::returning(result)
     })
+}
+
+/// Programs find their MPI or OpenMP library by asking where one of its functions lies.
+fn describe(mut call: Wrapped, has_details: bool) -> Outcome {
+    const WANTS_SYMBOL: i32 = 1;
+    let address = call.argument(0);
+    let Some(function) = interpose::hooked_function(address) else { return call.pass_on() };
+    // SAFETY: any address may be asked about.
+    unsafe { call.set_argument(0, function.address) };
+    let result = call.forward();
+    if result as i32 != 0 {
+        // SAFETY: the call has just filled in both. It found no symbol, because that points to the hook.
+        unsafe {
+            let found = &mut *(call.argument(1) as *mut libc::Dl_info);
+            (found.dli_sname, found.dli_saddr) = (function.name as _, address as _);
+            if has_details && call.argument(3) as i32 == WANTS_SYMBOL {
+                *(call.argument(2) as *mut usize) = function.entry;
+            }
+        }
+    }
+    Outcome::returning(result)
 }

@@ -67,6 +67,12 @@ static void beside_unloading(void) {
 static void (*volatile in_data)(omp_lock_t *) = omp_set_lock;
 static void addresses_agree(void) {
     CHECK(in_data == omp_set_lock && dlsym(RTLD_DEFAULT, "omp_set_lock") == omp_set_lock);
+    Dl_info found;
+    Elf64_Sym *symbol;
+    CHECK(dladdr(omp_set_lock, &found) && !strstr(found.dli_fname, "omptop") && found.dli_saddr == omp_set_lock);
+    CHECK(dlsym(dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD), found.dli_sname) == omp_set_lock);
+    CHECK(dladdr1(dlclose, &found, (void **)&symbol, RTLD_DL_SYMENT) && !strcmp(found.dli_sname, "dlclose"));
+    CHECK((char *)found.dli_fbase + symbol->st_value == (char *)dlclose);
     region(2);
 }
 
