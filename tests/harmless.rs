@@ -190,7 +190,7 @@ fn shared_memory_that_fills_up_later_costs_detail_and_64_mb_are_enough() {
             assert_eq!(output_of(&mut lab.with_own_mounts(&script)), "survived\n");
             let report = lab.report(size, &program);
             assert_eq!(
-                report.warnings().contains("Shared memory ran out"),
+                report.warnings().contains("Shared memory could not grow"),
                 runs_out,
                 "{}",
                 report.warnings()

@@ -78,8 +78,8 @@ impl Limit {
     pub(crate) fn warning(self) -> &'static str {
         match self {
             Limit::Space => {
-                "Shared memory ran out, so the time of newer rows is merged into their parents. \
-                 Free space in /dev/shm or enlarge it."
+                "Shared memory could not grow, so the time of newer rows is merged into their parents. \
+                 Free space in /dev/shm, or raise `ulimit -v` or `-n`. A change of user id has this effect too."
             }
             Limit::Threads => {
                 "Shared memory had no room for some threads, which are missing from the profile."

@@ -83,3 +83,20 @@ fn a_program_stays_clean_under_valgrind() {
         );
     }
 }
+
+#[test]
+fn a_program_stays_clean_under_memory_sanitizer() {
+    let lab = Lab::new();
+    let program = lab.build_with("host/sanitized.c", Compiler::Clang, &["-fsanitize=memory"]);
+    let report = lab.profile_with(&program, &["--sample"], |run| run.args(["setarch", "-R"]).arg(&program));
+    assert_eq!(report.one("parallel", "region").visits(), 2);
+}
+
+#[test]
+fn the_segment_grows_again_after_a_while_without_descriptors() {
+    let lab = Lab::new();
+    let program = lab.build_with("host/no_descriptors.c", Compiler::Gnu, &["-fno-openmp"]);
+    let report = lab.profile(&program);
+    assert!(report.warnings().contains("could not grow"), "{}", report.warnings());
+    assert_eq!(report.named("region", "later 1999").visits(), 1);
+}

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use rustix::process::{Resource, getrlimit};
@@ -40,8 +41,8 @@ pub struct Writer {
 struct Space {
     used: usize,
     reserved: usize,
-    /// Once space has been refused, no more is asked for, so that events stay cheap.
-    exhausted: bool,
+    /// After a refusal no space is asked for until then, so that events stay cheap. The cause may pass.
+    next_try: Option<Instant>,
     entries_tail: &'static AtomicU64,
     threads_tail: &'static AtomicU64,
 }
@@ -54,7 +55,7 @@ impl Writer {
         let space = Space {
             used: size_of::<Header>(),
             reserved: file::STEP_BYTES,
-            exhausted: false,
+            next_try: None,
             entries_tail: &header.first_entry,
             threads_tail: &header.first_thread,
         };
@@ -247,8 +248,11 @@ impl Writer {
         if end > space.reserved {
             let wanted = end.max(space.reserved + space.reserved / 8).next_multiple_of(file::STEP_BYTES);
             let wanted = wanted.min(file::most_bytes());
-            space.exhausted = space.exhausted || end > wanted || self.grow(wanted).is_err();
-            if space.exhausted {
+            if space.next_try.is_none_or(|time| time <= Instant::now()) {
+                let is_refused = end > wanted || self.grow(wanted).is_err();
+                space.next_try = is_refused.then(|| Instant::now() + Duration::from_millis(50));
+            }
+            if space.next_try.is_some() {
                 // A segment that was removed at exit cannot grow, and has nothing more to count.
                 if self.header.exited.load(Acquire) != EXITED {
                     self.reached(Limit::Space);
