@@ -55,13 +55,13 @@ impl Sampler {
     }
 }
 
-fn on_tick(record: usize, interrupted_at: u64) {
+fn on_tick(record: usize, interrupted_at: u64, periods: u32) {
     let Some(Process { writer, .. }) = process::get() else { return };
     let is_counting = writer.control().wants_sampling() && !writer.control().timeline().is_paused();
     let Some(record) = writer.thread_record_at(record as u64).filter(|_| is_counting) else { return };
     // A thread that is not working is in the runtime, even while that is in the C library.
     let in_runtime = on_tick as *const () as u64;
-    writer.count_sample(record, modules::unloads(), |phase| {
+    writer.count_sample(record, modules::unloads(), periods, |phase| {
         if phase == Phase::Work { interrupted_at } else { in_runtime }
     });
 }

@@ -46,13 +46,13 @@ impl Spot {
 
 impl SampleTable {
     /// A table that has no room for a new spot keeps its node and gives up its address.
-    pub fn count(&self, spot: Spot) {
-        if spot.unloads > Spot::MAX_UNLOADS || !self.count_at(spot) {
-            self.count_at(Spot { program_counter: 0, unloads: 0, ..spot });
+    pub fn count(&self, spot: Spot, samples: u32) {
+        if spot.unloads > Spot::MAX_UNLOADS || !self.count_at(spot, samples) {
+            self.count_at(Spot { program_counter: 0, unloads: 0, ..spot }, samples);
         }
     }
 
-    fn count_at(&self, spot: Spot) -> bool {
+    fn count_at(&self, spot: Spot, samples: u32) -> bool {
         // A spot without an address is the last resort, so it may lie anywhere, and the last quarter is kept for such.
         let (slots, has_room) = match spot.program_counter {
             0 => (&self.slots[..], true),
@@ -64,7 +64,7 @@ impl SampleTable {
         let claim = || slots.iter().find(|slot| has_room && slot.claim(spot.program_counter | IS_TAKEN));
         let Some(slot) = known.or_else(claim) else { return false };
         self.used.add(known.is_none().into());
-        let count = (slot.value.load(Relaxed) as u32).saturating_add(1);
+        let count = (slot.value.load(Relaxed) as u32).saturating_add(samples);
         slot.value.store(spot.tag() << 32 | u64::from(count), Release);
         true
     }
@@ -102,10 +102,10 @@ mod tests {
         let count = |is_wanted: &dyn Fn(Spot) -> bool| -> u64 {
             table.spots().filter(|&(spot, _)| is_wanted(spot)).map(|(_, count)| count).sum()
         };
-        (0..1400).chain(0..1400).for_each(|index| table.count(spot(index)));
+        (0..1400).chain(0..1400).for_each(|index| table.count(spot(index), 1));
         assert_eq!((count(&|_| true), count(&|spot| spot.program_counter == 0)), (2800, 0));
         assert!(table.is_filling_up());
-        (0..70_000).for_each(|index| table.count(spot(index)));
+        (0..70_000).for_each(|index| table.count(spot(index), 1));
         assert_eq!([0, 6].map(|node| count(&|spot| spot.node == node)), [10_400; 2]);
     }
 }

@@ -4,8 +4,8 @@ use super::unharmed;
 use crate::support::{Compiler, Lab, Report, retry, timely};
 
 fn samples(report: &Report) -> u64 {
-    let roots = report.nodes.iter().filter_map(|row| row.json["hot"].as_array());
-    roots.flatten().map(|spot| spot["samples"].as_u64().unwrap()).sum()
+    let at_the_root = report.nodes[0].json["hot"].as_array().into_iter();
+    at_the_root.flatten().map(|spot| spot["samples"].as_u64().unwrap()).sum()
 }
 
 #[test]
@@ -27,6 +27,18 @@ fn no_use_of_signals_notices_the_sampler_or_stops_it() {
             let report = unharmed(&lab, &program, &["--sample"], &[case]);
             assert_eq!(report.warnings(), "[]");
             timely(samples(&report) >= 3, format!("{case} has {} samples", samples(&report)));
+        });
+    }
+}
+
+#[test]
+fn every_4_ms_of_computing_give_a_sample() {
+    let lab = Lab::new();
+    let program = lab.build("host/signals.c", Compiler::Gnu);
+    for case in ["reads_in_the_background", "has_brief_threads", "makes_long_system_calls"] {
+        retry(|| {
+            let count = samples(&unharmed(&lab, &program, &["--sample"], &[case]));
+            timely((60..150).contains(&count), format!("{case} has {count} samples for 400 ms"));
         });
     }
 }

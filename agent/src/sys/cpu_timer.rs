@@ -5,15 +5,16 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicUsize};
 
 use super::arch;
 
 const SIGNAL: c_int = 33;
 
-/// Gets the timer's value and the address at which the thread was interrupted. It runs in a signal handler.
-pub type OnTick = fn(usize, u64);
+/// Gets the timer's value, the address at which the thread was interrupted, and how many periods have ended since the
+/// last call. It runs in a signal handler.
+pub type OnTick = fn(usize, u64, u32);
 type Handler = extern "C" fn(c_int, &libc::siginfo_t, *mut c_void);
 
 static ON_TICK: OnceLock<OnTick> = OnceLock::new();
@@ -63,15 +64,25 @@ pub fn keep_handler() {
 
 extern "C" fn on_signal(number: c_int, signal: &libc::siginfo_t, context: *mut c_void) {
     if signal.si_code == libc::SI_TIMER {
-        // SAFETY: the kernel passes a context, and for a timer the value that it was made with.
-        let (value, context) = unsafe { (signal.si_value().sival_ptr as usize, &*context.cast()) };
+        // SAFETY: the kernel passes a context, and for a timer its value and, in the place of a user id, its overruns.
+        let (value, overruns, context) =
+            unsafe { (signal.si_value().sival_ptr as usize, signal.si_uid(), &*context.cast()) };
         if let Some(on_tick) = ON_TICK.get() {
-            on_tick(value, arch::interrupted_at(context));
+            on_tick(value, arch::interrupted_at(context), 1 + overruns);
         }
     } else if let handler @ 2.. = GLIBC_HANDLER.load(Relaxed) {
         // SAFETY: beyond `SIG_DFL` and `SIG_IGN` this is glibc's function, which it installs with `SA_SIGINFO`.
         unsafe { std::mem::transmute::<usize, Handler>(handler)(number, signal, context) };
     }
+}
+
+/// Timers start at each of a period's ticks in turn, so that threads that live for less than a period get their share.
+fn first_expiry_ns(period_ns: i64) -> i64 {
+    static STARTED: AtomicI64 = AtomicI64::new(0);
+    let mut tick = libc::timespec { tv_sec: 0, tv_nsec: period_ns };
+    // SAFETY: the pointer is to a local.
+    unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &raw mut tick) };
+    1 + STARTED.fetch_add(1, Relaxed) % (period_ns / tick.tv_nsec).max(1) * tick.tv_nsec
 }
 
 /// A child of `fork` has no timers, and must forget this value and not drop it.
@@ -83,7 +94,8 @@ impl CpuTimer {
         ON_TICK.get_or_init(|| on_tick);
         keep_handler();
         let period = libc::timespec { tv_sec: 0, tv_nsec: period_ns };
-        let (times, mut timer) = (libc::itimerspec { it_interval: period, it_value: period }, 0);
+        let first = libc::timespec { tv_sec: 0, tv_nsec: first_expiry_ns(period_ns) };
+        let (times, mut timer) = (libc::itimerspec { it_interval: period, it_value: first }, 0);
         // SAFETY: zeros are a valid `sigevent`, and all pointers are to locals.
         unsafe {
             let mut event: libc::sigevent = std::mem::zeroed();

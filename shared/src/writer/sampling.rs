@@ -26,16 +26,22 @@ impl Writer {
         self.memory().at(self.header.offset_of(address)?)
     }
 
-    /// Counts a sample for the node that the record's thread is in, at the address that `place` gives for its
+    /// Counts samples for the node that the record's thread is in, at the address that `place` gives for its
     /// phase. That thread's signal handler may call it.
-    pub fn count_sample(&self, record: &ThreadRecord, unloads: u32, place: impl FnOnce(Phase) -> u64) {
+    pub fn count_sample(
+        &self,
+        record: &ThreadRecord,
+        unloads: u32,
+        samples: u32,
+        place: impl FnOnce(Phase) -> u64,
+    ) {
         let running = self
             .header
             .offset_of(record.position.running())
             .and_then(|offset| self.memory().timer_at(offset));
         if let Some(((node, phase), table)) = running.zip(self.sample_tables(record).last()) {
             let was_filling_up = table.is_filling_up();
-            table.count(Spot { node: node as u32, program_counter: place(phase), unloads });
+            table.count(Spot { node: node as u32, program_counter: place(phase), unloads }, samples);
             // The thread then makes more room at its next event.
             if table.is_filling_up() && !was_filling_up {
                 self.control().announce();

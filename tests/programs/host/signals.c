@@ -1,6 +1,8 @@
 /* Ordinary uses of signals, none of which may notice a sampler. */
 #include "check.h"
+#include <aio.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <omptop.h>
 #include <poll.h>
 #include <setjmp.h>
@@ -99,6 +101,29 @@ static void sets_ids_and_cancels(void) {
     omptop_end("early");
 }
 
+/* Each of these computes for 400 ms. */
+static void reads_in_the_background(void) {
+    static char byte;
+    static struct aiocb request = {.aio_buf = &byte, .aio_nbytes = 1};
+    omptop_begin("early");
+    request.aio_fildes = open("/dev/zero", O_RDONLY);
+    CHECK(aio_read(&request) == 0);
+    burn(400);
+    omptop_end("early");
+}
+static void *live_briefly(void *none) { return omptop_begin("brief"), burn(2), omptop_end("brief"), none; }
+static void has_brief_threads(void) {
+    pthread_t thread;
+    for (int i = 0; i < 200; i++) pthread_create(&thread, NULL, live_briefly, NULL), pthread_join(thread, NULL);
+}
+/* A signal waits while the thread is in the kernel, and the timer counts the periods that pass meanwhile. */
+static void makes_long_system_calls(void) {
+    omptop_begin("kernel");
+    for (clock_t start = clock(); clock() - start < 0.4 * CLOCKS_PER_SEC;)
+        munmap(mmap(NULL, 64 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), 64 << 20);
+    omptop_end("kernel");
+}
+
 static void executes(void) {
     compute(60);
     execl("/bin/sh", "sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done; echo ok", NULL);
@@ -135,4 +160,5 @@ static void stays_cancellable(void) {
 }
 
 MAIN(CASE(blocks_all) CASE(handles_all) CASE(sleeps_briefly) CASE(has_a_small_signal_stack) CASE(has_a_small_coroutine)
-     CASE(sets_ids_and_cancels) CASE(executes) CASE(jumps_out) CASE(stays_cancellable))
+     CASE(sets_ids_and_cancels) CASE(executes) CASE(jumps_out) CASE(stays_cancellable)
+     CASE(reads_in_the_background) CASE(has_brief_threads) CASE(makes_long_system_calls))
