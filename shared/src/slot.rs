@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::clock::Scale;
-use crate::metrics::{Measure, Metric, Unit};
+use crate::metrics::{Measure, Merge, Metric, Unit};
 use crate::timers::{is_running, stopped_at};
 
 #[repr(C)]
@@ -20,8 +20,11 @@ impl Slot {
     /// Merges a number into the slot, as the metric's declaration says.
     #[inline(always)]
     pub fn record(&self, metric: Metric, number: u64) {
-        let merged = Measure(self.merged.load(Relaxed));
-        self.merged.store(metric.declaration().merge.apply(merged, Measure::of(number)).0, Relaxed);
+        let (merge, merged) = (metric.declaration().merge, Measure(self.merged.load(Relaxed)));
+        // A new maximum is rare, so a branch costs less than merging each time.
+        if merge == Merge::Sum || number >= merged.0 {
+            self.merged.store(merge.apply(merged, Measure::of(number)).0, Relaxed);
+        }
     }
 
     /// It stays so until the next reset.
