@@ -39,7 +39,7 @@ const TABLES: &[Layers] = &[
             &["atomic_table", "clock", "host", "loader", "named_enum", "printable", "spread", "timers"],
             &["job", "kind", "library"],
             &["batch", "launcher", "metrics"],
-            &["slot"],
+            &["slot", "table"],
             &["layout"],
             &["samples"],
             &["memory", "snapshot"],

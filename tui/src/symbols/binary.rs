@@ -118,8 +118,8 @@ impl Tables {
         let Some(pragma) = entries.get(&entry) else { return };
         (location.frames[0].file, location.frames[0].line) = (Some(pragma.0.clone()), Some(pragma.1));
 
-        // One macro can put several constructs on a line, so the earlier bodies with this line are counted. Only those cut
-        // from the same function count, because each instance of a template has its own copy of a body.
+        // One macro can put several constructs on a line, so the earlier bodies with this line are counted. Only
+        // those cut from the same function count, because each instance of a template has its own copy of a body.
         let holder = |address| {
             let name = &self.functions.at(address)?.name;
             let symbol = Symbol::parse(name);

@@ -1,4 +1,5 @@
-//! DWARF's debugging information entries (DIEs) as a graph: references that cross units and files, parents, and look-up by symbol.
+//! DWARF's debugging information entries (DIEs) as a graph: references that cross units and files, parents, and
+//! look-up by symbol.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};

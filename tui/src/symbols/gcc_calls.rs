@@ -30,8 +30,8 @@ impl Dwarf {
         let (row_start, line) = self.row_at(call).context("no row")?;
         let scopes = self.scopes(call);
         let sites = call_sites(unit, *scopes.first().context("no function")?)?;
-        // Counting the row's earlier calls gives all copies of an unrolled loop the same ordinal. Unoptimised code lists no
-        // calls, but has no copies either, so there the offset in the row serves.
+        // Counting the row's earlier calls gives all copies of an unrolled loop the same ordinal. Unoptimised code
+        // lists no calls, but has no copies either, so there the offset in the row serves.
         let earlier = sites.iter().filter(|site| (row_start + 1..=call).contains(&site.return_address));
         location.ordinal = if sites.is_empty() { (call - row_start) as u32 } else { earlier.count() as u32 };
 
@@ -46,7 +46,8 @@ impl Dwarf {
             return Ok(());
         }
 
-        // An inherited line can go on after the inlined code that it came from. If so, the frames are taken from that code.
+        // An inherited line can go on after the inlined code that it came from. If so, the frames are taken from
+        // that code.
         let before = |&(start, _): &(u64, FileAndLine)| self.row_at(start.checked_sub(1)?);
         let inlined_before = std::iter::successors(Some((row_start, line)), before)
             .take(MOST_ROWS_SEARCHED)

@@ -1,4 +1,5 @@
-//! What will not be recorded of a program, as far as its files show that. `run` says it too, before it starts the program.
+//! What will not be recorded of a program, as far as its files show that. `run` says it too, before it starts the
+//! program.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;

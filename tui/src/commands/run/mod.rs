@@ -7,7 +7,7 @@ mod inherited;
 mod inputs;
 mod output;
 mod recording;
-mod signal_relay;
+mod signal_forwarder;
 mod signals;
 mod watch;
 mod watchdog;

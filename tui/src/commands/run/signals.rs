@@ -62,7 +62,8 @@ fn set_of(signals: &[c_int]) -> libc::sigset_t {
     set
 }
 
-/// Dies of the program's signal, or returns its exit code. A shell's script and `mpirun`'s report depend on which it was.
+/// Dies of the program's signal, or returns its exit code. A shell's script and `mpirun`'s report depend on which
+/// it was.
 pub fn end_like(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
     // The program's core file must not be replaced by this process's.

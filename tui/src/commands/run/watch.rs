@@ -14,7 +14,7 @@ use omptop_shared::discovery::FOLDER;
 use super::handshake::Handshake;
 use super::inherited;
 use super::recording::Recording;
-use super::signal_relay::SignalRelay;
+use super::signal_forwarder::SignalForwarder;
 use super::signals::Signals;
 
 /// How long the program gets to end before its numbers are saved early. `mpirun` follows `SIGTERM` with `SIGKILL` after
@@ -31,7 +31,7 @@ const REFRESH_GAPS: RangeInclusive<Duration> = Duration::from_millis(200)..=Dura
 
 pub struct Watch {
     program: Child,
-    relay: SignalRelay,
+    forwarder: SignalForwarder,
     signals: Receiver<c_int>,
 }
 
@@ -42,7 +42,7 @@ impl Watch {
         let program = command.spawn()?;
         let (sender, receiver) = unbounded();
         thread::spawn(move || while sender.send(signals.next()).is_ok() {});
-        Ok(Watch { program, relay: SignalRelay::new(), signals: receiver })
+        Ok(Watch { program, forwarder: SignalForwarder::new(), signals: receiver })
     }
 
     pub fn until_the_end(
@@ -86,11 +86,11 @@ impl Watch {
         if !is_for_the_program(first) {
             return Vec::new();
         }
-        // Slurm goes through a job's processes one by one, so the relay's idle process may not have the signal yet.
+        // Slurm goes through a job's processes one by one, so the forwarder's idle process may not have the signal yet.
         thread::sleep(Duration::from_millis(20));
         let signals = iter::once(first).chain(self.signals.try_iter());
         let signals: Vec<c_int> = signals.filter(|&signal| is_for_the_program(signal)).collect();
-        self.relay.pass_on(&signals, &self.program);
+        self.forwarder.pass_on(&signals, &self.program);
         signals
     }
 }

@@ -17,8 +17,8 @@ impl Mapper<'_> {
         calling: Option<&Name>,
     ) -> Option<Name> {
         let Some(named) = ident_function(node) else { return outlined.cloned() };
-        // An `Ident` has only a name, so a fuller description of that function is looked for. The body's symbol alone is
-        // not trusted, because a linker that folds equal code can give it another function's.
+        // An `Ident` has only a name, so a fuller description of that function is looked for. The body's symbol
+        // alone is not trusted, because a linker that folds equal code can give it another function's.
         let resolved = node.source.as_ref().and_then(|source| self.tree.ident_functions.get(source));
         let known = [outlined, calling, resolved, self.tree.function(self.tree.holder(above.row))];
         let found = known.into_iter().flatten().find(|function| function.may_be(&named));

@@ -93,8 +93,8 @@ impl Tree {
     /// types has only an identifier for an inlined function, while the symbol of a construct in it has the scope too.
     pub fn add_alias(&mut self, row: u32, holder: &Name) {
         let inlined = self.function(row).filter(|inlined| inlined.source == NameSource::Identifier);
-        // GCC can attribute a call to another function that has the same identifier and the same code. So where there is
-        // a line, which only GCC gives, the short names must agree as well.
+        // GCC can attribute a call to another function that has the same identifier and the same code. So where
+        // there is a line, which only GCC gives, the short names must agree as well.
         let inlined = inlined.filter(|inlined| inlined.line.is_none() || inlined.short() == holder.short());
         let Some(id) = inlined.map(|inlined| inlined.id) else { return };
         if holder.source == NameSource::Symbol && !self.functions.contains_key(&holder.id) {

@@ -12,17 +12,17 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::commands::kill_and_reap;
 
-pub struct SignalRelay {
+pub struct SignalForwarder {
     /// It ends when its input closes, so it never outlives this process.
     idle_process: Option<Child>,
 }
 
-impl SignalRelay {
+impl SignalForwarder {
     /// The calling thread must have the signals blocked, so that the idle process inherits that.
-    pub fn new() -> SignalRelay {
+    pub fn new() -> SignalForwarder {
         let idle =
             Command::new("cat").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        SignalRelay { idle_process: idle.ok() }
+        SignalForwarder { idle_process: idle.ok() }
     }
 
     /// Sends the program each of `signals` that it has not had already. Until it is waited for, its pid is its own.
@@ -36,7 +36,7 @@ impl SignalRelay {
         }
         // A pending signal cannot be cleared from outside, so the idle process is replaced.
         if sent_to_group != 0 {
-            *self = SignalRelay::new();
+            *self = SignalForwarder::new();
         }
     }
 
@@ -46,7 +46,7 @@ impl SignalRelay {
     }
 }
 
-impl Drop for SignalRelay {
+impl Drop for SignalForwarder {
     fn drop(&mut self) {
         if let Some(idle) = &mut self.idle_process {
             kill_and_reap(idle);
