@@ -12,6 +12,18 @@ fn visits_by_path(report: &Report) -> Vec<(String, u64)> {
 }
 
 #[test]
+fn the_flat_report_names_the_tasks_in_which_equal_call_paths_differ() {
+    let lab = Lab::new();
+    let report = lab.profile(&lab.build_with("naming/step.c", Compiler::Gnu, &["-DROUNDS=1"]));
+    let flat = lab.ask(&["report", &report.target, "--flat"]);
+    for mark in ["left", "right"] {
+        let (region, task) = (report.line("solve"), report.line(mark));
+        let path = format!("from main › solve › parallel step.c:{region} › task step.c:{task}\n");
+        assert!(flat.contains(&path), "{flat}");
+    }
+}
+
+#[test]
 fn paths_stay_right_through_recursion_inlining_and_frames_that_change_size() {
     on_both_runtimes(|lab, compiler| {
         for level in ["-O0", "-O3"] {

@@ -50,3 +50,14 @@ fn a_task_that_was_folded_into_a_jump_keeps_its_line() {
     let report = lab.profile(&lab.build_with("naming/folded_tasks.c", Compiler::Gnu, &["-flto"]));
     assert_eq!(["a", "b", "c"].map(|mark| report.one("task", mark).visits()), [13; 3]);
 }
+
+#[test]
+fn the_text_report_tells_instances_apart_and_keeps_the_caller_of_a_library() {
+    let lab = Lab::new();
+    let report = lab.profile(&lab.build_with("naming/instances.cpp", Compiler::Gnu, &["-std=c++17"]));
+    let kernel = "algebra::detail::multiply_in_parallel_blocks<Matrix<float>>";
+    let tree = lab.ask(&["report", &report.target, "--top", "100"]);
+    assert!(tree.contains(&format!("mul<float> › … › {kernel}\n")), "{tree}");
+    let flat = lab.ask(&["report", &report.target, "--flat", "--top", "100"]);
+    assert!(flat.contains(&format!("instances.cpp:{} of {kernel}\n", report.line("blocks"))), "{flat}");
+}

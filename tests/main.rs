@@ -27,6 +27,7 @@ mod relay;
 mod reports;
 mod runtimes;
 mod sampling;
+mod several_programs;
 mod starting;
 pub mod support;
 mod viewer;

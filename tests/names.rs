@@ -85,9 +85,10 @@ fn files_without_lines_share_a_warning() {
 fn fortran_names_are_bare() {
     let lab = Lab::new();
     let report = lab.profile(&lab.build("naming/model.f90", Compiler::Gnu));
-    assert_eq!(report.one("parallel", "mix").path("function"), ["main", "mix"]);
+    assert_eq!(report.one("parallel", "mix").path("function"), ["model", "mix"]);
     let own = report.one("parallel", "own");
-    assert_eq!((own.name.as_str(), own.path("function")), ("model", vec!["main"]));
+    assert_eq!((own.name.as_str(), own.path("function")), ("model", vec!["model"]));
+    assert_eq!(report.named("function", "model").line, Some(report.line("program")));
 }
 
 #[test]
@@ -191,11 +192,13 @@ fn a_debug_file_that_is_overwritten_while_it_is_in_use_gives_no_lines() {
     let (mut job, mut namer) = (Job::named(process_id(running.pid())), Namer::default());
     let mut lines = || {
         let rows = job.whole(&mut namer).rows.into_iter().filter(|row| row.place.kind == Kind::Parallel);
-        Vec::from_iter(rows.map(|row| row.place.line.is_some()))
+        let mut have_lines = Vec::from_iter(rows.map(|row| row.place.line.is_some()));
+        have_lines.sort();
+        have_lines
     };
     assert_eq!(lines(), [true]);
     fs::write(lab.path("stuck.debug"), "").unwrap();
     running.press_enter();
     running.read_line();
-    assert_eq!(lines(), [true, false]);
+    assert_eq!(lines(), [false, true]);
 }

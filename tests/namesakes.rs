@@ -14,8 +14,7 @@ fn functions_by_visits(report: &Report) -> Vec<String> {
     regions.sort_by_key(|region| region.visits());
     for (visits, region) in (1..).zip(&regions) {
         assert_eq!(region.visits(), visits, "{}", report.outline());
-        let holder = if region.name == "model" { "main" } else { &region.name };
-        assert_eq!(region.path("function").last(), Some(&holder), "{}", report.outline());
+        assert_eq!(region.path("function").last(), Some(&&*region.name), "{}", report.outline());
     }
     regions.iter().map(|region| region.name.clone()).collect()
 }
@@ -186,7 +185,8 @@ fn diff_matches_the_bare_names_of_format_1() {
     let after = load(&lab, &lab.profile(&lab.build("naming/namesakes.f90", Compiler::Gnu)));
     let mut before = after.clone();
     for place in before.rows.iter_mut().map(|row| &mut row.place) {
-        place.name = place.name.rsplit("::").next().unwrap().to_owned();
+        place.name =
+            if place.is_main() { "main" } else { place.name.rsplit("::").next().unwrap() }.to_owned();
         (place.detail, place.discriminator) = (String::new(), 0);
     }
     assert_all_paired(&before, &after, 5);

@@ -50,7 +50,7 @@ fn every_fortran_interface_counts_once_on_its_line() {
         for interface in ["header", "module", "f08"] {
             for (mark, name, bytes) in calls {
                 let holder = format!("with_{interface}");
-                let is_it = |row: &&Node| row.name == name && row.path("function") == ["main", &holder];
+                let is_it = |row: &&Node| row.name == name && row.path("function") == ["bindings", &holder];
                 let row = report.all("mpi").into_iter().find(is_it).expect(name);
                 // gfortran gives a call that takes no array through an explicit interface a loose line.
                 assert!(mark == "wait" || row.line == Some(report.line(&format!("{mark}_{interface}"))));

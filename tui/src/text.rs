@@ -91,13 +91,14 @@ fn scaled(value: u64, step: f64, units: &[&str]) -> String {
     format!("{value:.decimals$}{}", units[unit])
 }
 
-/// What a row is: `physics`, `parallel`, `loop dynamic`, `MPI_Allreduce`.
+/// What a row is: `physics`, `parallel`, `loop dynamic`, `MPI_Allreduce`. Among several programs, `main (ocean)`.
 pub fn title(place: &Place) -> String {
-    match place.kind {
+    let title = match place.kind {
         _ if place.is_named() => printable(&place.name).into_owned(),
         kind if place.detail.is_empty() => kind.name().to_owned(),
         kind => format!("{} {}", kind.name(), printable(&place.detail)),
-    }
+    };
+    if place.shows_program { format!("{title} ({})", printable(&place.program)) } else { title }
 }
 
 /// The file's last component and the line, as in `radiation.f90:212`.
@@ -124,12 +125,38 @@ pub fn label(place: &Place) -> String {
 }
 
 /// The prefix of a row that shares its line with its callers, as in `… ocean › smooth › `.
-/// `places` has the nearest caller first. The furthest are left out until the text fits into `room` columns.
+/// `places` has the nearest caller first. The furthest are left out until the text fits into `room` columns. But a
+/// library's own functions go before the one that called it does, as in `main › multiply › … › `.
 pub fn callers<'a>(places: impl Iterator<Item = &'a Place>, room: usize) -> String {
+    const SKIPPED: &str = "… › ";
+    let places = Vec::from_iter(places);
+    let nearest = nearest_callers(&places, room);
+    let is_in_library =
+        |place: &&&Place| namespace(place).is_some() && namespace(place) == namespace(places[0]);
+    let (library, outside) = places.split_at(places.iter().take_while(is_in_library).count());
+    let shown = nearest.matches(SEPARATOR).count();
+    if shown > library.len() || library.is_empty() {
+        return nearest;
+    }
+    match nearest_callers(outside, room.saturating_sub(SKIPPED.width())) {
+        outside if outside.contains(SEPARATOR) => outside + SKIPPED,
+        _ => nearest,
+    }
+}
+
+/// The outermost scope of a function's name, such as `Eigen`.
+fn namespace(place: &Place) -> Option<&str> {
+    let end = place.name.find([':', '<', '(']).filter(|&end| place.name[end..].starts_with("::"))?;
+    Some(&place.name[..end])
+}
+
+const SEPARATOR: &str = " › ";
+
+fn nearest_callers(places: &[&Place], room: usize) -> String {
     const MORE: &str = "… ";
-    let (mut places, mut text) = (places.peekable(), String::new());
+    let (mut places, mut text) = (places.iter().peekable(), String::new());
     while let Some(place) = places.next() {
-        let longer = format!("{} › {text}", title(place));
+        let longer = format!("{}{SEPARATOR}{text}", title(place));
         let reserved = if places.peek().is_some() { MORE.width() } else { 0 };
         if longer.width() + reserved > room {
             return if MORE.width() + text.width() <= room { MORE.to_owned() + &text } else { text };

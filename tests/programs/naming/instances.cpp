@@ -19,7 +19,7 @@ struct Functor {
 namespace algebra::detail {
 template <class T, int Rows, int Columns> struct Matrix { T first; };
 template <bool Fast, class Index, class M> APART void multiply_in_parallel_blocks(M *m) {
-#pragma omp parallel num_threads(1)
+#pragma omp parallel num_threads(1) /* @blocks */
     m->first++;
     sink = 0;
 }

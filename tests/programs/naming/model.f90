@@ -10,7 +10,7 @@ contains
   end subroutine
 end module
 
-program model
+program model ! @program
   use ocean
   call mix()
   !$omp parallel ! @own

@@ -16,6 +16,7 @@ mod lives;
 mod merge;
 mod outline;
 mod process;
+mod programs;
 mod row;
 mod sums;
 mod team;

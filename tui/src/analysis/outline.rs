@@ -1,6 +1,6 @@
 //! A summary's shape: the order of its rows, and all that follows from their parents and places.
 
-use super::{Activity, RowSummary, Summary, flat};
+use super::{Activity, RowSummary, Summary, flat, programs};
 use crate::profile::Phase;
 
 /// Puts each row before its subtree, and siblings in the order of the source. Parents must come first.
@@ -66,4 +66,5 @@ pub(super) fn finish(summary: &mut Summary) {
     summary.warnings.sort();
     summary.warnings.dedup();
     flat::link(summary);
+    programs::show(summary);
 }

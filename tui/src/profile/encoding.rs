@@ -40,6 +40,14 @@ pub(super) const SECTIONS: &[Section<Profile>] = &[
         },
     },
     Section {
+        name: "programs",
+        is_required: false,
+        write: |out, profile| profile.rows.iter().try_for_each(|row| out.put(&row.place.program)),
+        read: |body, profile| {
+            profile.rows.iter_mut().try_for_each(|row| body.take().map(|read| row.place.program = read))
+        },
+    },
+    Section {
         name: "samples",
         is_required: false,
         write: |out, profile| profile.rows.iter().try_for_each(|row| write_spots(out, row)),
@@ -126,14 +134,15 @@ pub(super) fn read_process(body: &mut Decoder) -> Result<Process> {
 }
 
 fn write_row(out: &mut Encoder, row: &Row) -> Result<()> {
-    let Place { kind, name, detail, file, line, discriminator, built_unix_s } = &row.place;
+    let Place { kind, name, detail, file, line, discriminator, built_unix_s, program: _, shows_program: _ } =
+        &row.place;
     out.put((row.id.0, row.parent, *kind as usize, name, detail, file, line, discriminator, built_unix_s))
 }
 
 pub(super) fn read_row(body: &mut Decoder) -> Result<Row> {
     let (id, parent, kind, name, detail, file, line, discriminator, built_unix_s) = body.take()?;
-    let place =
-        Place { kind: choice(Kind::ALL, kind)?, name, detail, file, line, discriminator, built_unix_s };
+    let unplaced = Place::new(choice(Kind::ALL, kind)?, String::new());
+    let place = Place { name, detail, file, line, discriminator, built_unix_s, ..unplaced };
     Ok(Row { id: RowId(id), parent, place, cells: Vec::new(), spots: Default::default() })
 }
 

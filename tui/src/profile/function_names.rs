@@ -15,6 +15,9 @@ pub(super) const PLACED_LAMBDA: &str = "lambda at ";
 pub struct FunctionId(u32);
 
 impl FunctionId {
+    /// That of `main` or of Fortran's main program, whose row exists before its name is known.
+    pub const MAIN: FunctionId = FunctionId(u32::MAX);
+
     pub fn with(self, text: &str) -> FunctionId {
         let hash = Fnv::default().number(self.0.into()).text(text).0;
         FunctionId(((hash >> 32) as u32 ^ hash as u32).max(1))
@@ -30,6 +33,10 @@ impl Place {
     /// The function that the row is, or that holds it.
     pub fn function_id(&self) -> Option<FunctionId> {
         Some(FunctionId((self.discriminator >> 32) as u32)).filter(|id| id.0 != 0)
+    }
+
+    pub fn is_main(&self) -> bool {
+        self.kind == Kind::Function && self.function_id() == Some(FunctionId::MAIN)
     }
 
     fn function_name_mut(&mut self) -> &mut String {

@@ -89,7 +89,7 @@ impl RowId {
         };
         let numbers = [self.0, place.kind as u64, line.into(), place.discriminator];
         let hash = numbers.into_iter().fold(Fnv::default(), Fnv::number);
-        RowId([name, detail, file].into_iter().fold(hash, Fnv::text).0)
+        RowId([name, detail, file, &place.program].into_iter().fold(hash, Fnv::text).0)
     }
 }
 

@@ -107,13 +107,28 @@ pub struct Place {
     pub discriminator: u64,
     /// When the binary that holds this place was last changed, to notice a newer source file.
     pub built_unix_s: Option<u64>,
+    /// The file name of the executable that ran here, which keeps a job's programs apart. Empty in format 1.
+    pub program: String,
+    /// Whether the row's title has to name the program. A summary decides that.
+    #[serde(skip)]
+    pub shows_program: bool,
 }
 
 impl Place {
     /// A place whose source is unknown.
     pub fn new(kind: Kind, name: impl Into<String>) -> Self {
-        let (name, detail) = (name.into(), String::new());
-        Place { kind, name, detail, file: None, line: None, discriminator: 0, built_unix_s: None }
+        let (name, detail, program) = (name.into(), String::new(), String::new());
+        Place {
+            kind,
+            name,
+            detail,
+            file: None,
+            line: None,
+            discriminator: 0,
+            built_unix_s: None,
+            program,
+            shows_program: false,
+        }
     }
 
     /// The file without its folder, which can differ between two builds of one source.
@@ -125,6 +140,10 @@ impl Place {
     pub fn complete(&mut self, other: &Place) {
         if self.line.is_none() && other.line.is_some() {
             (self.file, self.line, self.built_unix_s) = (other.file.clone(), other.line, other.built_unix_s);
+            // A Fortran program's name is known only together with its line.
+            if self.is_main() {
+                self.name.clone_from(&other.name);
+            }
         }
     }
 

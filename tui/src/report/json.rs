@@ -80,6 +80,7 @@ fn finding(summary: &Summary, finding: Finding) -> Value {
         "rule": finding.rule,
         "kind": place.kind,
         "name": place.name,
+        "program": place.program,
         "file": place.file,
         "line": place.line,
         "gain_s": seconds(finding.gain_ns),
@@ -140,6 +141,7 @@ impl Subtree<'_> {
         node.serialize_entry("kind", &place.kind)?;
         node.serialize_entry("name", &place.name)?;
         node.serialize_entry("detail", &place.detail)?;
+        node.serialize_entry("program", &place.program)?;
         node.serialize_entry("file", &place.file)?;
         node.serialize_entry("line", &place.line)?;
 

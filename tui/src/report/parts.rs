@@ -6,6 +6,7 @@ use std::fmt::Write;
 use omptop_shared::snapshot::State;
 
 use crate::analysis::{Efficiency, Finding, Summary};
+use crate::profile::Place;
 use crate::text::{self, plural, printable};
 
 /// The room for callers that share a row's line.
@@ -16,8 +17,10 @@ const SHORT_RUN_NS: u64 = 1_000_000_000;
 /// As in `model  2 ranks  16 threads  libgomp  exited after 5.00s`.
 pub(super) fn heading(summary: &Summary) -> String {
     let processes = &summary.processes;
-    let Some(first) = processes.first() else { return "No process recorded anything.".to_owned() };
-    let mut words = vec![printable(&first.identity.program).into_owned()];
+    if processes.is_empty() {
+        return "No process recorded anything.".to_owned();
+    }
+    let mut words = vec![printable(&summary.programs()).into_owned()];
     words.push(summary.who_ran());
     words.push(plural(summary.thread_count(), "thread"));
     let runtimes: BTreeSet<_> = processes.iter().flat_map(|process| &process.runtimes).collect();
@@ -54,13 +57,28 @@ pub(super) fn efficiency(efficiency: &Efficiency) -> String {
     efficiency.measures().map(line).collect()
 }
 
+/// ` of solve<float>`, for a construct whose line is also another function's, as in a template. Otherwise nothing.
+pub(super) fn instance(summary: &Summary, place: &Place) -> String {
+    let Some(function) = place.function().filter(|_| place.line.is_some()) else { return String::new() };
+    let is_twin = |other: &Place| {
+        (other.line, other.kind) == (place.line, place.kind)
+            && other.file_name() == place.file_name()
+            && other.function() != place.function()
+    };
+    if summary.rows.iter().any(|row| is_twin(&row.place)) {
+        format!(" of {}", printable(function))
+    } else {
+        String::new()
+    }
+}
+
 pub(super) fn findings(summary: &Summary, findings: &[Finding]) -> String {
     let mut lines = String::new();
     for (number, finding) in (1..).zip(findings) {
         let share = text::percent(100.0 * finding.gain_ns as f64 / summary.time_ns() as f64);
-        let (gain, place) = (text::duration(finding.gain_ns), &summary.rows[finding.row].place);
-        let place =
-            text::title(place) + &text::whereabouts(place).map(|at| format!(" {at}")).unwrap_or_default();
+        let (gain, place) = (text::duration(finding.gain_ns), &summary.place_alone(finding.row));
+        let whereabouts = text::whereabouts(place).map(|at| format!(" {at}")).unwrap_or_default();
+        let place = text::title(place) + &whereabouts + &instance(summary, place);
         let _ = writeln!(lines, "{number:2}. {} in {place}: {gain} to gain ({share})", finding.title());
         let advice = match (1..number).zip(findings).find(|(_, earlier)| earlier.advice == finding.advice) {
             Some((earlier, _)) => format!("as for {earlier}"),

@@ -63,7 +63,7 @@ fn tree_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSumma
         let row = &rows[last];
         let callers = summary.ancestors(last).take(row.depth - rows[first].depth);
         let callers = text::callers(callers.map(|above| &rows[above].place), parts::CALLERS_WIDTH);
-        lines.push((row, "  ".repeat(depth) + &callers + &label(row)));
+        lines.push((row, "  ".repeat(depth) + &callers + &text::label(&row.place) + &amount(row)));
         let siblings = stack.len();
         stack.extend(
             row.children.iter().rev().filter(|&&child| shown[child]).map(|&child| (child, depth + 1)),
@@ -77,23 +77,41 @@ fn flat_lines<'a>(summary: &'a Summary, options: &Options) -> (Vec<(&'a RowSumma
     let (longest, left_out) = longest(&summary.flat, |_| true, limit(options.top));
     let mut lines = Vec::new();
     for row in longest.into_iter().map(|row| &summary.flat[row]) {
-        lines.push((row, label(row)));
+        lines.push((row, text::label(&row.place) + &parts::instance(summary, &row.place) + &amount(row)));
         let mut occurrences = row.children.clone();
         occurrences.retain(|&occurrence| row.children.len() > 1 && !summary.rows[occurrence].is_empty());
         occurrences.sort_by_key(|&occurrence| Reverse(summary.rows[occurrence].time_ns()));
-        for &occurrence in occurrences.iter().take(limit(options.top)) {
-            let callers: Vec<_> =
-                summary.callers(occurrence).iter().map(|caller| text::title(&caller.place)).collect();
-            lines.push((&summary.rows[occurrence], format!("  from {}", callers.join(" › "))));
+        occurrences.truncate(limit(options.top));
+        for (&occurrence, path) in occurrences.iter().zip(paths(summary, &occurrences)) {
+            lines.push((&summary.rows[occurrence], format!("  from {path}")));
         }
     }
     (lines, left_out)
 }
 
-fn label(row: &RowSummary) -> String {
+/// The way to each row. It has the constructs too where the functions and regions are the same for several.
+fn paths(summary: &Summary, rows: &[usize]) -> Vec<String> {
+    let path = |steps: Vec<&RowSummary>| {
+        Vec::from_iter(steps.iter().map(|step| text::label(&step.place).replacen("  ", " ", 1))).join(" › ")
+    };
+    let with_constructs = |row| {
+        let mut steps = Vec::from_iter(summary.ancestors(row).map(|above| &summary.rows[above]));
+        steps.pop();
+        steps.reverse();
+        path(steps)
+    };
+    let brief = Vec::from_iter(rows.iter().map(|&row| path(summary.callers(row))));
+    let choose = |(&row, own): (&usize, &String)| match brief.iter().filter(|&other| other == own).count() {
+        1 => own.clone(),
+        _ => with_constructs(row),
+    };
+    rows.iter().zip(&brief).map(choose).collect()
+}
+
+fn amount(row: &RowSummary) -> String {
     let iterations = row.iterations().map(|count| format!("  ({} iterations)", text::count(count)));
     let bytes = row.bytes().filter(|&bytes| bytes > 0).map(|bytes| format!("  ({})", text::bytes(bytes)));
-    text::label(&row.place) + &iterations.or(bytes).unwrap_or_default()
+    iterations.or(bytes).unwrap_or_default()
 }
 
 fn hot_lines(summary: &Summary) -> String {

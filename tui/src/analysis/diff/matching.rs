@@ -19,6 +19,8 @@ const MOST_COMPARISONS: usize = 1 << 20;
 /// How much of two rows' functions has to agree.
 #[derive(Clone, Copy)]
 enum Round {
+    /// As `Whole`, and the program too. It plays no part later, since two builds can have different names.
+    SameProgram,
     /// The file and the full name, but for the lines of lambdas.
     Whole,
     /// The name with its scope. The file, parameters and template arguments may have changed.
@@ -38,13 +40,14 @@ pub(super) fn children(before: (&Summary, Option<usize>), after: (&Summary, Opti
     });
     let likeness = |earlier: usize, later: usize| likeness(&before.0.rows[earlier], &after.0.rows[later]);
     let mut pairs = Vec::new();
-    for round in [Round::Whole, Round::Scoped, Round::Word { is_old }] {
+    for round in [Round::SameProgram, Round::Whole, Round::Scoped, Round::Word { is_old }] {
         let mut families = BTreeMap::<_, [Vec<usize>; 2]>::new();
         for (side, children) in unpaired.iter_mut().enumerate() {
             children.sort();
             for child in children.drain(..) {
-                families.entry(family(&summaries[side].rows[child].place, round)).or_default()[side]
-                    .push(child);
+                let place = &summaries[side].rows[child].place;
+                let program = matches!(round, Round::SameProgram).then_some(&place.program);
+                families.entry((program, family(place, round))).or_default()[side].push(child);
             }
         }
         for pair in families.values().flat_map(|[earlier, later]| align(earlier, later, likeness)) {
@@ -67,12 +70,13 @@ fn family(place: &Place, round: Round) -> (Kind, String, &str, Option<&str>) {
     let name = without_lines(full.split("+0x").next().unwrap_or_default());
     let name = match round {
         _ if place.kind == Kind::Region => place.name.clone(),
-        Round::Whole => name,
+        _ if place.is_main() => "main".into(),
+        Round::SameProgram | Round::Whole => name,
         Round::Word { is_old } if is_old || !is_function => last_word(&name),
         Round::Scoped | Round::Word { .. } => bare(&name),
     };
     match (place.kind, round) {
-        (Kind::Function, Round::Whole) => (place.kind, name, "", place.file_name()),
+        (Kind::Function, Round::SameProgram | Round::Whole) => (place.kind, name, "", place.file_name()),
         (Kind::Function | Kind::Region, _) => (place.kind, name, "", None),
         (Kind::Loop | Kind::Mpi, _) => (place.kind, name, "", place.file_name()),
         _ => (place.kind, name, &place.detail, place.file_name()),

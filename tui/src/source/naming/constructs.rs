@@ -101,7 +101,7 @@ impl Mapper<'_> {
         if outer_node.kind == Kind::Taskgroup && outer_node.source.is_none() && outlined.is_some() {
             self.tree.extend_to(above.row, &place);
         }
-        Placement::at(self.tree.child(parent, place))
+        Placement::at(self.child(parent, place))
     }
 }
 

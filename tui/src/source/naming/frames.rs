@@ -26,19 +26,18 @@ impl Mapper<'_> {
                 Some(name) if name.is_outlined => row,
                 Some(name) => {
                     let place = self.tree.function_place(name, location.built_unix_s);
-                    if name.is_main { self.main(above.base, place) } else { self.tree.child(row, place) }
+                    if name.is_main { self.main(above.base, place) } else { self.child(row, place) }
                 }
                 None if above.starts_stack => row,
-                None => self.tree.child(row, Place::new(Kind::Function, &location.label)),
+                None => self.child(row, Place::new(Kind::Function, &location.label)),
             };
         }
         Placement { row, starts_stack: false, ..above }
     }
 
-    /// The first thread has its `main` row from the start. The frame only tells where it is.
-    fn main(&mut self, base: u32, place: Place) -> u32 {
-        let is_main = |place: &Place| place.kind == Kind::Function && place.name == "main";
-        let main = self.tree.ancestry(base).find(|&row| is_main(self.tree.place(row)));
+    /// The first thread has its `main` row from the start. The frame only tells its line, and in Fortran its name.
+    pub fn main(&mut self, base: u32, place: Place) -> u32 {
+        let main = self.tree.ancestry(base).find(|&row| self.tree.place(row).is_main());
         if let Some(main) = main {
             self.tree.annotate(main, place);
         }

@@ -19,7 +19,8 @@ impl Mapper<'_> {
         let Some(named) = ident_function(node) else { return outlined.cloned() };
         // An `Ident` has only a name, so a fuller description of that function is looked for. The body's symbol
         // alone is not trusted, because a linker that folds equal code can give it another function's.
-        let resolved = node.source.as_ref().and_then(|source| self.tree.ident_functions.get(source));
+        let resolved =
+            node.source.as_ref().and_then(|source| self.tree.ident_functions.get(&self.ident_key(source)));
         let known = [outlined, calling, resolved, self.tree.function(self.tree.holder(above.row))];
         let found = known.into_iter().flatten().find(|function| function.may_be(&named));
         Some(found.or(outlined).cloned().unwrap_or(named))
@@ -34,8 +35,12 @@ impl Mapper<'_> {
             && calling.may_be(&named)
             && !calling.is_template()
         {
-            self.tree.ident_functions.entry(source.clone()).or_insert_with(|| calling.clone());
+            self.tree.ident_functions.entry(self.ident_key(source)).or_insert_with(|| calling.clone());
         }
+    }
+
+    fn ident_key(&self, source: &str) -> (String, String) {
+        (self.program.into(), source.into())
     }
 
     /// The holder's row on the stack of frames that ends at `above`, which is added if it is missing.
@@ -53,10 +58,9 @@ impl Mapper<'_> {
                 }
                 row
             }
-            None if holder.is_main => above.base,
             None => {
                 let place = self.tree.function_place(holder, built_unix_s);
-                self.tree.child(above.row, place)
+                if holder.is_main { self.main(above.base, place) } else { self.child(above.row, place) }
             }
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use omptop_shared::snapshot::{Address, Catalog, Node};
 
 use super::tree::{ROOT, Tree};
+use crate::profile::function_names::FunctionId;
 use crate::profile::{Kind, Place};
 use crate::symbols::{Hint, Location, ModuleId, Probe, Symbols};
 
@@ -28,6 +29,7 @@ impl Placement {
 }
 
 pub struct Mapper<'a> {
+    pub program: &'a str,
     pub catalog: &'a Catalog,
     pub modules: &'a [ModuleId],
     /// One for each node that has been mapped so far.
@@ -65,6 +67,11 @@ impl Mapper<'_> {
         }
     }
 
+    /// This program's row for `place` under `parent`.
+    pub fn child(&mut self, parent: u32, place: Place) -> u32 {
+        self.tree.child(parent, Place { program: self.program.into(), ..place })
+    }
+
     /// None for an address in a runtime, which no row may name.
     pub fn locate(&mut self, address: Option<Address>, probe: fn(u64) -> Probe) -> Option<Arc<Location>> {
         let Address { module, offset } = address?;
@@ -78,12 +85,15 @@ impl Mapper<'_> {
 
     fn named(&mut self, above: Placement, node: &Node) -> Placement {
         let mut place = Place::new(node.kind, &node.name);
+        if node.kind == Kind::Function {
+            place.discriminator = FunctionId::MAIN.at(0);
+        }
         if let Some(site) = self.locate(node.site, Probe::Return) {
             let frame = site.innermost();
             (place.file, place.line, place.built_unix_s) =
                 (frame.file.clone(), frame.line, site.built_unix_s);
         }
-        Placement::at(self.tree.child(above.row, place))
+        Placement::at(self.child(above.row, place))
     }
 }
 

@@ -116,11 +116,12 @@ impl Namer {
         self.processes.values_mut().for_each(|mapping| mapping.placements.clear());
     }
 
-    fn mapper<'a>(&'a mut self, identity: &Identity, catalog: &'a Catalog) -> Mapper<'a> {
+    fn mapper<'a>(&'a mut self, identity: &'a Identity, catalog: &'a Catalog) -> Mapper<'a> {
         let Mapping { modules, placements, .. } = self.processes.entry(identity.into()).or_default();
         let new = catalog.modules.iter().skip(modules.len());
         modules.extend(new.map(|module| self.symbols.open(module)));
         Mapper {
+            program: &identity.program,
             catalog,
             modules,
             placements,

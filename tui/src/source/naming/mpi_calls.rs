@@ -66,10 +66,7 @@ impl Mapper<'_> {
             self.hints.extend(location.hint.clone());
         }
         place.discriminator = function_id.at(within_line);
-        Placement {
-            time_only: operation != call.name,
-            ..Placement::at(self.tree.child(placement.row, place))
-        }
+        Placement { time_only: operation != call.name, ..Placement::at(self.child(placement.row, place)) }
     }
 }
 

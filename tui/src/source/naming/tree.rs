@@ -18,8 +18,8 @@ pub struct Tree {
     pub functions: HashMap<FunctionId, Name>,
     /// From a function's id as a symbol gives it to its id where it is inlined.
     aliases: HashMap<FunctionId, FunctionId>,
-    /// The function that the text of each `Ident` stands for.
-    pub ident_functions: HashMap<String, Name>,
+    /// The function that an `Ident` stands for, by its program and its text.
+    pub ident_functions: HashMap<(String, String), Name>,
     /// Whether a row or a function has changed since recursion was last folded.
     pub has_changed: bool,
 }
@@ -76,9 +76,13 @@ impl Tree {
         }
     }
 
-    /// Gives the id for the function's places. A main program needs none, since a process has only one.
+    /// Gives the id for the function's places.
     pub fn note_function(&mut self, function: &Name) -> FunctionId {
-        if function.is_main || function.id == FunctionId::default() {
+        // Each program has its own name for this one.
+        if function.is_main {
+            return FunctionId::MAIN;
+        }
+        if function.id == FunctionId::default() {
             return FunctionId::default();
         }
         let id = self.aliases.get(&function.id).copied().unwrap_or(function.id);

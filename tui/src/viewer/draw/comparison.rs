@@ -68,7 +68,7 @@ pub fn draw(canvas: &mut Canvas, comparison: &Comparison) {
 }
 
 fn heading(summary: &Summary) -> String {
-    let program = summary.processes.first().map_or("", |process| &process.identity.program);
+    let program = &summary.programs();
     let threads = text::plural(summary.thread_count(), "thread");
     let efficiency = or_unknown(summary.efficiency().parallel, |share| text::percent(100.0 * share));
     format!(

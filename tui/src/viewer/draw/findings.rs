@@ -54,7 +54,7 @@ fn entry(summary: &Summary, finding: &Finding, width: usize) -> Vec<Line<'static
         Span::styled(gain, theme::cost(share)),
         Span::styled(format!("{}  ", finding.title()), theme::STRONG),
     ];
-    title.extend(names::full(&summary.rows[finding.row].place, width.saturating_sub(fit::width(&title))));
+    title.extend(names::full(&summary.place_alone(finding.row), width.saturating_sub(fit::width(&title))));
     let paragraphs = [finding.evidence.clone(), format!("try: {}", finding.advice)];
     let wrapped = paragraphs
         .iter()

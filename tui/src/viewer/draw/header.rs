@@ -55,7 +55,7 @@ fn job(app: &App, room: usize) -> Vec<Span<'static>> {
     while spans.len() > 4 && brand().width() + 10 + fit::width(&spans) > room {
         spans.drain(2..4);
     }
-    let name = Span::styled(format!("  {}", printable(&first.identity.program)), theme::STRONG);
+    let name = Span::styled(format!("  {}", printable(&app.summary().programs())), theme::STRONG);
     let name = fit::spans(vec![name], room.saturating_sub(brand().width() + fit::width(&spans)).max(10));
     [vec![brand()], name, spans].concat()
 }

@@ -25,6 +25,9 @@ pub fn label(place: &Place, room: usize) -> Vec<Span<'static>> {
     let (title, whereabouts) = (text::title(place), text::whereabouts(place).unwrap_or_default());
     let is_tight = title.width() + 1 + whereabouts.width() > room;
     let title = if is_tight && !place.is_named() { place.kind.name().to_owned() } else { title };
+    // The end of a C++ name says more than its namespaces do.
+    let title =
+        if place.kind == Kind::Function && title.contains("::") { fit::tail(&title, room) } else { title };
     let left = room.saturating_sub(title.width() + 1);
     let line = place.line.map_or_else(String::new, |line| format!(":{line}"));
     let whereabouts = match () {
@@ -59,4 +62,10 @@ pub fn chain(summary: &Summary, index: usize, count: usize, room: usize) -> Vec<
 pub fn path(summary: &Summary, index: usize, room: usize) -> Vec<Span<'static>> {
     let parent = summary.rows[index].parent.unwrap_or(index);
     chain(summary, parent, summary.rows[parent].depth.saturating_sub(1), room)
+}
+
+#[test]
+fn a_long_name_loses_its_namespaces_before_what_tells_it_apart() {
+    let place = Place::new(Kind::Function, "Eigen::internal::parallelize_gemm<float>");
+    assert_eq!(label(&place, 24)[0].content, "…parallelize_gemm<float>");
 }
