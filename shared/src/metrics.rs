@@ -124,7 +124,12 @@ pub struct Metrics(pub [Measure; Metric::COUNT]);
 impl Metrics {
     #[inline(always)]
     pub fn from_fn(mut measure: impl FnMut(Metric) -> Measure) -> Metrics {
-        Metrics(std::array::from_fn(|index| measure(Metric::ALL[index])))
+        // A plain loop is unrolled, so that each metric's declaration is a constant. `array::from_fn` stays a call.
+        let mut metrics = Metrics::default();
+        for metric in Metric::ALL {
+            metrics[metric] = measure(metric);
+        }
+        metrics
     }
 
     #[inline(always)]

@@ -74,11 +74,14 @@ impl ReadContext<'_> {
             let cells = block.cells.iter().enumerate();
             if is_cleared {
                 let ahead = (index + BLOCKS_AHEAD).min(blocks.len() - 1);
-                counters.extend(cells.filter_map(|(place, cell)| {
+                for (place, cell) in cells {
                     prefetch_index(&blocks[ahead].cells, place);
                     columns[ahead].prefetch(place);
-                    self.counters(record, cell, || beside.read(place, cell.metrics(), until, self.scale))
-                }));
+                    // An unused cell has no node, and a new one's node may be newer than the catalog.
+                    let Some(node) = cell.node().and_then(|node| self.catalog.node(node)) else { continue };
+                    let metrics = beside.read(place, cell.metrics(), until, self.scale);
+                    counters.push((node, self.counters(record, cell, metrics)));
+                }
             } else {
                 let ns = self.scale.ns(until.saturating_sub(self.reset_at));
                 counters.extend(cells.filter_map(|(place, cell)| {
@@ -142,21 +145,14 @@ impl ReadContext<'_> {
         Some((self.catalog.node(node)?, phase))
     }
 
-    /// None for an unused cell, and for one whose node is newer than the catalog.
-    #[inline]
-    fn counters(
-        &self,
-        record: &ThreadRecord,
-        cell: &Cell,
-        metrics: impl FnOnce() -> Metrics,
-    ) -> Option<(u32, Counters)> {
-        let node = self.catalog.node(cell.node()?)?;
+    #[inline(always)]
+    fn counters(&self, record: &ThreadRecord, cell: &Cell, metrics: Metrics) -> Counters {
         let ns = |phase: usize| match cell.timers[phase].read(&record.position, self.now) {
             0 => 0,
             ticks => self.scale.ns(ticks),
         };
         let phase_ns = [ns(0), ns(1), ns(2), ns(3)];
-        Some((node, Counters { visits: cell.visits.get(), phase_ns, metrics: metrics() }))
+        Counters { visits: cell.visits.get(), phase_ns, metrics }
     }
 
     fn samples(&self, record: &ThreadRecord, budget: &mut usize) -> Result<Vec<Sample>, ReadError> {
