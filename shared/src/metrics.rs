@@ -1,4 +1,4 @@
-//! What a cell holds besides its visits and its four timers. Each metric is declared here, and snapshots, windows,
+//! The numbers of a thread and node other than its visits and four timers. Each metric is declared here, and snapshots, windows,
 //! files, relays and summaries all go by the declaration.
 
 use std::ops::{Index, IndexMut};
@@ -26,7 +26,7 @@ macro_rules! metrics {
 }
 
 metrics! {
-    /// A thread's iterations of a `Loop` or `Distribute`, or its bytes in an `Mpi`, `Transfer` or `Allocation`.
+    /// By the node's kind: a thread's iterations of a loop, or its bytes in an MPI call, transfer or allocation.
     Amount { name: "amount", unit: Count, merge: Sum, is_inclusive: false },
     /// A whole construct's iterations, which only one thread of its team counts.
     TeamIterations { name: "team_iterations", unit: Count, merge: Sum, is_inclusive: false },

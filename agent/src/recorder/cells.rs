@@ -18,7 +18,7 @@ pub(super) struct CellRef {
     pub cell: &'static Cell,
     pub longest_visit: &'static Slot,
     pub node: u32,
-    /// False if a limit left no room for the node, and these are its parent's.
+    /// False if a limit left no room for the wanted node. The other fields then belong to its parent.
     pub has_node: bool,
 }
 

@@ -18,7 +18,7 @@ impl Recorder {
         self.enter_at(site, Phase::Wait, id, now);
     }
 
-    /// Waits for an ordered loop's turn outside its `ordered` section, and so is no visit.
+    /// The wait for an ordered loop's turn outside its `ordered` section. It adds time to the row, but no visit.
     pub fn await_turn(&mut self, site: Site) {
         self.with_child(site, |recorder, child| {
             recorder.scopes.push(
@@ -34,12 +34,13 @@ impl Recorder {
         self.scopes.waiting_since = self.clock.now();
     }
 
-    /// Gets in with no open wait. Past the limit on nesting, the wait has already been counted as dropped.
+    /// Takes a mutex for which no wait is open, as after a test that succeeded. Past the limit on nesting, its wait
+    /// has already been counted as dropped.
     #[cold]
     #[inline(never)]
     pub fn hold_mutex(&mut self, site: Site, id: u64) {
         match std::mem::take(&mut self.scopes.waiting_since) {
-            _ if self.scopes.refused > 0 && site.kind == Kind::Lock => {}
+            _ if self.scopes.refused_count > 0 && site.kind == Kind::Lock => {}
             0 => self.enter(site, Phase::Work, id),
             since => {
                 self.enter_at(site, Phase::Wait, id, since);

@@ -77,7 +77,7 @@ impl Recorder {
     /// Closes the innermost scope of this kind and id. An end that has no begin does nothing.
     #[inline(always)]
     pub fn leave(&mut self, kind: Kind, id: u64) {
-        if self.innermost() == (kind, id) && (!is_held(kind) || self.scopes.refused == 0) {
+        if self.innermost() == (kind, id) && (!is_held(kind) || self.scopes.refused_count == 0) {
             self.scopes.pop(self.clock.now());
         } else {
             self.leave_buried(kind, id);
@@ -98,7 +98,7 @@ impl Recorder {
     fn refuse(&mut self) {
         self.process.writer.reached(Limit::Nesting);
         self.count_dropped();
-        self.scopes.refused += 1;
+        self.scopes.refused_count += 1;
     }
 
     #[inline(always)]
@@ -122,8 +122,8 @@ impl Recorder {
     #[cold]
     #[inline(never)]
     pub fn leave_buried(&mut self, kind: Kind, id: u64) {
-        if is_held(kind) && self.scopes.refused > 0 {
-            self.scopes.refused -= 1;
+        if is_held(kind) && self.scopes.refused_count > 0 {
+            self.scopes.refused_count -= 1;
         } else if let Some(depth) = self.scopes.find(kind, id) {
             self.remove(depth, self.clock.now());
         }

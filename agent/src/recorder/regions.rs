@@ -64,7 +64,7 @@ impl Recorder {
             Some(&(_, id)) => id,
             None => hash(name.bytes()),
         };
-        if self.innermost() == (Kind::Region, id) && self.scopes.refused == 0 {
+        if self.innermost() == (Kind::Region, id) && self.scopes.refused_count == 0 {
             self.scopes.pop(now);
         } else {
             self.end_region_out_of_turn(name.bytes(), id);
@@ -99,7 +99,7 @@ impl Recorder {
                 .any(|(_, scope)| scope.kind == Kind::Region)
         };
         let fault = match found {
-            _ if self.scopes.refused > 0 => None,
+            _ if self.scopes.refused_count > 0 => None,
             None => Some("was ended without being open on that thread. The end is ignored"),
             Some(depth) if crosses(depth) => {
                 Some("was ended while a region inside it was open. That one goes on beside it")

@@ -37,8 +37,8 @@ pub(super) enum Visit {
     None,
 }
 
-/// A runtime splits a large taskloop by tasks of its own, which are no visits. Only by making more of the
-/// loop's tasks do they show what they are.
+/// A runtime splits a large taskloop with tasks of its own, which must not count as visits. Such a task looks like
+/// any other until it creates more of the loop's tasks, so the count waits until then or until its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum LoopTask {
     No,
@@ -83,14 +83,14 @@ impl Scope {
         Phase::ALL.into_iter().find(|&phase| self.is_in(phase)).unwrap_or(Phase::Work)
     }
 
-    /// For a scope that turns out to be no visit.
+    /// For a scope that turns out to be no visit, whose length must not count as one.
     pub fn discard_visit(&mut self) {
         if std::mem::take(&mut self.is_timed) {
             self.longest_visit.discard();
         }
     }
 
-    /// For a scope that closes before its visit has ended.
+    /// For a scope that closes before its visit has ended, so that the longest visit cannot be known.
     pub fn lose_visit(&self) {
         if self.has_node {
             self.longest_visit.set_unknown();
@@ -98,7 +98,8 @@ impl Scope {
     }
 }
 
-/// No end reaches past such a scope, and its own end closes all inside it.
+/// The end of a region or lock is matched only with a begin inside the innermost such scope, whose own end closes
+/// whatever is still open in it.
 pub(super) fn is_boundary(kind: Kind) -> bool {
     kind.opens_team() || matches!(kind, Kind::Task | Kind::Program)
 }
@@ -107,7 +108,7 @@ pub(super) fn is_boundary(kind: Kind) -> bool {
 pub(super) struct Scopes {
     pub record: &'static ThreadRecord,
     /// Regions and locks that were begun past the limit on nesting and have yet to end.
-    pub refused: u64,
+    pub refused_count: u64,
     /// The outermost is the thread's base, which never closes.
     open: Stack<Scope>,
     /// When the thread asked for a lock that it may only have tested, or zero.
@@ -117,7 +118,7 @@ pub(super) struct Scopes {
 impl Scopes {
     pub fn new(record: &'static ThreadRecord) -> Scopes {
         let base = Scope::new(CellRef::idle(record), Kind::Program, Phase::Work, 0);
-        Scopes { record, refused: 0, open: Stack::new(base), waiting_since: 0 }
+        Scopes { record, refused_count: 0, open: Stack::new(base), waiting_since: 0 }
     }
 
     #[inline(always)]
@@ -200,7 +201,7 @@ impl Scopes {
     /// Closes scopes until `depth` lie outside the innermost. None of them may be a team's.
     #[inline(always)]
     pub fn close_down_to(&mut self, depth: usize, now: u64) {
-        self.refused = 0;
+        self.refused_count = 0;
         if self.depth() == depth + 1 { self.pop(now) } else { self.close_unended(depth, now) }
     }
 

@@ -1,4 +1,6 @@
 //! Every function of libgomp, and what the agent does about it. The types are in GCC's `libgomp/libgomp_g.h`.
+//!
+//! A line gives names, their number of arguments and a `Role`, which `handle` in `mod.rs` acts on.
 
 use omptop_shared::Kind::{Atomic, Critical, Distribute, Loop as LoopKind, Ordered};
 
@@ -13,7 +15,7 @@ use crate::sources::ompt::RuntimeCall;
 
 extras!(Extra: omp_get_thread_num, omp_get_num_threads, omp_get_num_devices, GOMP_taskwait_depend, GOMP_barrier_ext);
 
-/// The most frequent call of all needs no saved frame.
+/// Asking for a loop's next chunk is the most frequent call, so it gets a stub that saves no registers.
 macro_rules! stub {
     ($handler:path, $role:expr) => {
         crate::sys::arch::direct_stub!($handler, matches!($role, NextChunk), super::loops::next_chunk)

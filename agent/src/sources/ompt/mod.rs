@@ -30,8 +30,8 @@ use crate::{modules, process, sys};
 struct Runtime {
     start: AtomicUsize,
     bytes: AtomicUsize,
-    /// One that does not is older than OpenMP 5.2, and has that age's quirks.
-    reports_chunks: AtomicBool,
+    /// Such a runtime reports a loop's chunks, and tells a lock's test from a wait.
+    is_openmp_5_2: AtomicBool,
     /// LLVM's takes callbacks at any time, not only while it starts the tool.
     takes_late_callbacks: AtomicBool,
     /// Its `ompt_set_callback`, for as long as the callback for waits has been put off.
@@ -41,7 +41,7 @@ struct Runtime {
 static RUNTIME: Runtime = Runtime {
     start: AtomicUsize::new(0),
     bytes: AtomicUsize::new(0),
-    reports_chunks: AtomicBool::new(false),
+    is_openmp_5_2: AtomicBool::new(false),
     takes_late_callbacks: AtomicBool::new(false),
     set_wait_callback: AtomicUsize::new(0),
 };
@@ -167,7 +167,7 @@ extern "C" fn initialize(lookup: Lookup, _device: c_int, _: Data) -> c_int {
             // SAFETY: each callback has the type that OpenMP gives it.
             let result = unsafe { call_function(set_callback, [callback as usize, function]) } as u32;
             if callback == Callback::Dispatch {
-                RUNTIME.reports_chunks.store(result >= abi::SET_SOMETIMES, Relaxed);
+                RUNTIME.is_openmp_5_2.store(result >= abi::SET_SOMETIMES, Relaxed);
             }
             result
         };

@@ -38,7 +38,7 @@ fn await_mutex(mutex: u32, id: u64, address: usize) {
     let kind = kind_of(mutex);
     recorder::with(move |recorder| {
         // An older runtime reports a test as a wait, so there a wait is known only once it is over.
-        if kind == Kind::Lock && !RUNTIME.reports_chunks.load(Relaxed) {
+        if kind == Kind::Lock && !RUNTIME.is_openmp_5_2.load(Relaxed) {
             recorder.may_be_waiting();
         } else {
             recorder.await_lock(compiler_calls::site(kind, address), id, mutex != mutex::LOCK);

@@ -82,7 +82,7 @@ fn unreported_iterations(progress: &Progress, index: u64, size: u64) -> Option<u
     match progress.chunks {
         _ if !progress.is_loop => None,
         0 if size == 1 => Some(all),
-        _ if !RUNTIME.reports_chunks.load(Relaxed) => None,
+        _ if !RUNTIME.is_openmp_5_2.load(Relaxed) => None,
         // Of a static schedule's round-robin chunks only the first is reported, and it may overshoot.
         1 if progress.is_static && first.end != all => Some(
             round_robin_share(all, first.end.wrapping_sub(first.start), index, size)
