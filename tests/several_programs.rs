@@ -36,7 +36,9 @@ fn the_steps_of_a_script_are_named_by_their_programs() {
         let [tree, flat] =
             [&[][..], &["--flat"]].map(|view| lab.ask(&[&["report", &report.target], view].concat()));
         assert!(tree.starts_with("pre + post  "), "{tree}");
+        let csv = lab.ask(&["report", &report.target, "--format", "csv"]);
         for program in ["pre", "post"] {
+            assert!(csv.contains(&format!(",function,main ({program}),")), "{csv}");
             assert!(tree.contains(&format!("main ({program})")), "{tree}");
             assert!(flat.contains(&format!("solve ({program})")), "{flat}");
         }

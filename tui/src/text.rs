@@ -98,7 +98,12 @@ pub fn title(place: &Place) -> String {
         kind if place.detail.is_empty() => kind.name().to_owned(),
         kind => format!("{} {}", kind.name(), printable(&place.detail)),
     };
-    if place.shows_program { format!("{title} ({})", printable(&place.program)) } else { title }
+    with_program(title, place)
+}
+
+/// Adds the program to a row's name, if the row has to show that.
+pub fn with_program(name: String, place: &Place) -> String {
+    if place.shows_program { format!("{name} ({})", printable(&place.program)) } else { name }
 }
 
 /// The file's last component and the line, as in `radiation.f90:212`.

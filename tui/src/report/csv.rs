@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{LazyArray, Options, Output};
 use crate::analysis::{Summary, columns};
-use crate::text::printable;
+use crate::text::{self, printable};
 
 /// The first fields of a line, which say what row and thread its numbers are of.
 const IDENTIFIERS: &str = "row,parent,kind,name,detail,file,line,process,rank,thread";
@@ -24,7 +24,8 @@ fn write_lines(summary: &Summary, out: &mut Output) -> csv::Result<()> {
     csv.write_record(IDENTIFIERS.split(',').chain(columns.iter().map(|&(key, _)| key)))?;
     for (index, row) in summary.rows.iter().enumerate() {
         let place = &row.place;
-        let texts = [&place.name, &place.detail, place.file.as_deref().unwrap_or("")].map(escape_formula);
+        let name = text::with_program(place.name.clone(), place);
+        let texts = [&name, &place.detail, place.file.as_deref().unwrap_or("")].map(escape_formula);
         let about = (index, row.parent, place.kind.name(), texts, place.line);
         for values in row.threads_seen() {
             let rank = summary.processes[values.who.process as usize].identity.rank;
