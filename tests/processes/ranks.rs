@@ -58,6 +58,13 @@ fn the_ranks_of_one_launch_take_the_places_of_the_last_s() {
 }
 
 #[test]
+fn a_serial_step_goes_with_rank_0_whichever_rank_starts_first() {
+    let (lab, step) = lab_with_step();
+    let script = "./step 1; mpirun -n 1 sh -c 'sleep 0.2; exec ./step 1' : -n 1 ./step 1";
+    assert_eq!(each(&profile_of_script(&lab, &step, script), "steps"), "[2,1]");
+}
+
+#[test]
 fn missing_ranks_are_named_even_if_they_are_the_highest() {
     let (lab, step) = lab_with_step();
     let lost = "mpirun -n 1 true : -n 1 ./step 1 : -n 2 env -u LD_PRELOAD ./step 1";

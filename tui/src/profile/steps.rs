@@ -46,8 +46,13 @@ impl Profile {
         arrivals.sort_by_key(|(_, process)| process.identity.started_unix_ns);
         let (mut places, mut place_of) = (Vec::<Process>::new(), vec![0; arrivals.len()]);
         let mut by_rank = BTreeMap::<Option<u32>, BTreeSet<usize>>::new();
+        let mut awaited =
+            BTreeSet::from_iter(arrivals.iter().filter_map(|(_, process)| process.identity.rank));
         for (index, process) in arrivals {
-            let place = match free_place(&places, &by_rank, &process) {
+            if let Some(rank) = process.identity.rank {
+                awaited.remove(&rank);
+            }
+            let place = match free_place(&places, &by_rank, &awaited, &process) {
                 Some(place) => {
                     by_rank.entry(places[place].identity.rank).or_default().remove(&place);
                     places[place].append(process);
@@ -96,16 +101,20 @@ impl Profile {
 fn free_place(
     places: &[Process],
     by_rank: &BTreeMap<Option<u32>, BTreeSet<usize>>,
+    awaited: &BTreeSet<u32>,
     process: &Process,
 ) -> Option<usize> {
     let identity = &process.identity;
     let is_free =
         |&place: &usize| places[place].ended_unix_ns.is_some_and(|end| end <= identity.started_unix_ns);
     let is_elsewhere = |&place: &usize| places[place].identity.host != identity.host;
-    let with_rank =
-        |rank| by_rank.get(&rank).into_iter().flatten().copied().filter(is_free).min_by_key(is_elsewhere);
+    let free = |rank| by_rank.get(&rank).into_iter().flatten().copied().filter(is_free);
     match identity.rank {
-        Some(_) => with_rank(identity.rank).or_else(|| with_rank(None)),
+        Some(rank) => free(Some(rank)).min_by_key(is_elsewhere).or_else(|| {
+            // Ranks start in any order, so the first places are left to the lower ones that are still to come.
+            let mut lower = awaited.range(..rank);
+            free(None).skip_while(|_| lower.next().is_some()).min_by_key(is_elsewhere)
+        }),
         None => by_rank.values().flatten().copied().filter(is_free).min_by_key(is_elsewhere),
     }
 }
