@@ -10,7 +10,7 @@ packages=(
     build-essential gfortran clang-19 clang-tools-19 libomp-19-dev libclang-rt-19-dev llvm-19-dev
     openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py
     cmake pkg-config libtrilinos-kokkos-dev python3-pip
-    valgrind binutils bsdutils mount procps util-linux musl-tools
+    valgrind strace binutils bsdutils mount procps util-linux musl-tools
     dwz lld-19 xz-utils
 )
 [[ $(uname -m) != x86_64 ]] || packages+=(gcc-multilib)

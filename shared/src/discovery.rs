@@ -55,15 +55,22 @@ pub fn pid_of(path: &Path) -> Option<u32> {
 
 /// This user's segments in `folder`, which is `FOLDER` or a spool folder. A missing folder has none.
 pub fn segments_in(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::from_iter(entries_of(folder).filter(|path| is_own_segment(path)));
+    paths.sort();
+    paths
+}
+
+pub(crate) fn is_own_segment(path: &Path) -> bool {
+    pid_of(path).is_some() && path.symlink_metadata().is_ok_and(|file| is_own(&file))
+}
+
+/// All that a folder holds. This looks at no file, and so costs little however many there are.
+pub(crate) fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> {
     // The agent comes here too, and the C library's way of listing would use the program's `malloc`.
     let opened = open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).and_then(Dir::new);
     let entries = opened.into_iter().flatten().map_while(Result::ok);
-    let paths = entries.map(|entry| folder.join(OsStr::from_bytes(entry.file_name().to_bytes())));
-    let is_segment =
-        |path: &PathBuf| pid_of(path).is_some() && path.symlink_metadata().is_ok_and(|file| is_own(&file));
-    let mut paths = Vec::from_iter(paths.filter(is_segment));
-    paths.sort();
-    paths
+    let entries = entries.filter(|entry| ![c".", c".."].contains(&entry.file_name()));
+    entries.map(|entry| folder.join(OsStr::from_bytes(entry.file_name().to_bytes())))
 }
 
 /// Whether a living process writes the segment. This works on one that is damaged or of another version.

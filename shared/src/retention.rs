@@ -55,6 +55,9 @@ struct Ended {
 /// collect. `last_alive_ns` tells when a segment's process ended.
 pub fn sweep(spared: &[PathBuf], last_alive_ns: impl Fn(&Path) -> u64) {
     let limit = Usage::limit();
+    if is_surely_within(limit) {
+        return;
+    }
     let mut paths = discovery::segments_in(FOLDER.as_ref());
     if !Usage::of(&paths).exceeds(limit) {
         return;
@@ -76,6 +79,27 @@ pub fn sweep(spared: &[PathBuf], last_alive_ns: impl Fn(&Path) -> u64) {
     for path in surplus(ended.collect(), limit.half()) {
         fs::remove_file(path).ok();
     }
+}
+
+/// Programs sweep as they start, when a look at each segment would take too long. The segments take no more than the
+/// file system's used space, less that of other programs' files.
+fn is_surely_within(limit: Usage) -> bool {
+    // A file system without a size does not count its used space.
+    let Some(space) = rustix::fs::statvfs(FOLDER).ok().filter(|space| space.f_blocks > 0) else {
+        return false;
+    };
+    let used = space.f_blocks.saturating_sub(space.f_bfree) * space.f_frsize;
+    let (segments, others): (Vec<_>, _) =
+        discovery::entries_of(FOLDER.as_ref()).partition(|path| discovery::pid_of(path).is_some());
+    let mut most = Usage { files: segments.len() as u64, bytes: used };
+    // Looking at more files than there are segments would save nothing.
+    let mut others = others.iter().take(segments.len()).filter_map(|path| path.symlink_metadata().ok());
+    while most.bytes > limit.bytes
+        && let Some(other) = others.next()
+    {
+        most.bytes = most.bytes.saturating_sub(other.blocks() * 512 / other.nlink().max(1));
+    }
+    !most.exceeds(limit)
 }
 
 /// The file's time of change, which is when its process exited. Writing through a mapping does not move that time,

@@ -6,6 +6,7 @@ mod keeping;
 mod outputs;
 mod ranks;
 mod steps;
+mod sweeping;
 
 use crate::support::{Compiler, Lab, Program, Report, output_of};
 
