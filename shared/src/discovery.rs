@@ -41,11 +41,16 @@ pub fn has_living_launcher(path: &Path) -> bool {
     launcher_of(path).is_some_and(launcher::is_alive)
 }
 
-/// Whether the process ended cleanly. This reads the file, because a program that locks its memory would pay
-/// for all of a mapping.
+/// Whether the process ended cleanly.
 pub(crate) fn has_exited(path: &Path) -> bool {
-    let (mut word, offset) = ([0; 8], std::mem::offset_of!(Header, exited) as u64);
-    open_own(path).and_then(|file| file.read_exact_at(&mut word, offset)).is_ok() && word != [0; 8]
+    header_word(path, std::mem::offset_of!(Header, exited)).is_ok_and(|exited| exited != 0)
+}
+
+/// This reads the file, because a program that locks its memory would pay for all of a mapping.
+pub(crate) fn header_word(path: &Path, offset: usize) -> io::Result<u64> {
+    let mut word = [0; 8];
+    open_own(path)?.read_exact_at(&mut word, offset as u64)?;
+    Ok(u64::from_ne_bytes(word))
 }
 
 /// The process id in a segment's name.
@@ -60,7 +65,7 @@ pub fn segments_in(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-pub(crate) fn is_own_segment(path: &Path) -> bool {
+fn is_own_segment(path: &Path) -> bool {
     pid_of(path).is_some() && path.symlink_metadata().is_ok_and(|file| is_own(&file))
 }
 

@@ -24,6 +24,7 @@ pub mod retention;
 pub mod samples;
 pub mod slot;
 pub mod snapshot;
+pub mod spool;
 pub mod spread;
 pub mod table;
 pub mod timer_table;

@@ -44,7 +44,7 @@ const TABLES: &[Layers] = &[
             &["samples"],
             &["memory", "snapshot"],
             &["control", "discovery", "entry", "handshake", "identity", "timer_table", "window"],
-            &["reader", "retention"],
+            &["reader", "retention", "spool"],
             &["writer"],
         ],
     },

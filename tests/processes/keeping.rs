@@ -55,6 +55,36 @@ fn a_long_script_is_whole_while_it_runs_and_after_its_launcher_is_killed() {
     assert_eq!(steps, [60, 120, 120, 120]);
 }
 
+/// The folder is read with an empty `/dev/shm`, as on another host.
+#[test]
+fn the_folder_of_a_killed_launcher_has_the_steps_before_its_death() {
+    let (lab, step) = lab_with_step();
+    let script = format!(
+        "$0 run -qo saved -- sh -c './step 0; ./step 0 kill; ./step 0; kill -9 $PPID; {}
+                                    ./step 0; ./step 0 kill; ./step 0; touch ended' || touch killed
+         {}; $0 list",
+        await_file("killed"),
+        await_file("ended")
+    );
+    let list = with_shared_memory(&lab, "8m", &script);
+    assert_eq!(list.lines().nth(1).unwrap().split_whitespace().nth(2), Some("6"), "{list}");
+    with_shared_memory(&lab, "8m", "$0 report *.parts --format json > json");
+    assert_eq!(steps_in(&lab, &step, "json"), 6);
+}
+
+#[test]
+fn clean_leaves_the_folder_of_a_killed_launcher_whole() {
+    let (lab, step) = lab_with_step();
+    let script = format!(
+        "$0 run -qo saved -- sh -c '{STEPS}; until ls *.parts/*.steps >&2; do sleep 0.05; done
+                                    kill -STOP $PPID; ./step 0; kill -9 $PPID' || true
+         $0 clean 2>&1; ls /dev/shm; $0 report *.parts --format json > json"
+    );
+    let said = with_shared_memory(&lab, "8m", &script);
+    assert!(said.contains("stays in") && said.ends_with("of 0 processes\n"), "{said}");
+    assert_eq!(steps_in(&lab, &step, "json"), 61);
+}
+
 /// More steps are spooled than a reader keeps apart, and some are in each of the other places.
 #[test]
 fn thousands_of_steps_after_a_launcher_s_death_still_follow_each_other() {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use omptop_shared::{job, retention};
+use omptop_shared::{retention, spool};
 
 use super::Process;
 use super::life::{guarded, own, record_no_more};
@@ -19,6 +19,9 @@ pub fn finish() {
         sweep();
     }
     move_to_spool(process);
+    if let Some(launcher) = process.launcher.as_ref().filter(|launcher| !launcher.is_here()) {
+        spool::move_abandoned(launcher);
+    }
 }
 
 /// For `_exit`, which a signal handler or a child of `vfork` may call, and so it does as little as it can.
@@ -72,7 +75,7 @@ fn spool(process: &Process) -> Option<PathBuf> {
     let launcher = process.launcher.as_ref().filter(|launcher| !launcher.is_here())?;
     let folder = launcher.spool()?;
     let is_first_orphan = launcher.local_id().is_some() && !folder.exists();
-    let copy = process.writer.spool(folder, &job::host());
+    let copy = process.writer.spool(folder);
     let (folder, pid) = (folder.display(), std::process::id());
     match &copy {
         Ok(_) if is_first_orphan => sys::say(&format!(

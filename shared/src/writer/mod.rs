@@ -4,9 +4,7 @@ mod file;
 mod sampling;
 mod thread;
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -14,7 +12,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
-use rustix::process::{Resource, getrlimit};
 pub use thread::ThreadWriter;
 
 use crate::clock::{Clock, Reading};
@@ -27,6 +24,7 @@ use crate::layout::{
 use crate::memory::{Memory, Record};
 use crate::reader::{ReadError, Segment};
 use crate::snapshot::{Identity, Snapshot};
+use crate::spool;
 use crate::timers::TeamEnd;
 
 pub struct Writer {
@@ -185,26 +183,13 @@ impl Writer {
     }
 
     /// Copies what is used of the segment into `folder`, where `Segment::open` can read it on any host.
-    pub fn spool(&self, folder: &Path, host: &str) -> io::Result<PathBuf> {
-        let used = self.header.used_bytes.load(Acquire);
-        if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < used) {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        let name =
-            format!("{}@{}", self.path.file_name().unwrap_or_default().display(), host.replace('/', "_"));
-        let unfinished = folder.join(format!(".{name}"));
-        fs::create_dir_all(folder)?;
-        let mut copy =
-            BufWriter::new(File::options().write(true).create_new(true).mode(0o600).open(&unfinished)?);
+    pub fn spool(&self, folder: &Path) -> io::Result<PathBuf> {
+        let (used, copy) = (self.header.used_bytes.load(Acquire), spool::path_in(folder, &self.path));
         let words = self.memory().words(0, used).unwrap_or_default();
-        let written = words.iter().try_for_each(|word| copy.write_all(&word.load(Acquire).to_ne_bytes()));
-        written
-            .and_then(|()| copy.into_inner()?.sync_all())
-            .and_then(|()| fs::rename(&unfinished, folder.join(&name)))
-            .map(|()| folder.join(&name))
-            .inspect_err(|_| {
-                let _ = fs::remove_file(&unfinished);
-            })
+        spool::write(&copy, used, |file| {
+            words.iter().try_for_each(|word| file.write_all(&word.load(Acquire).to_ne_bytes()))
+        })?;
+        Ok(copy)
     }
 
     fn calibrate(&self, index: usize, reading: Reading) {

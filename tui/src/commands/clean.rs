@@ -18,20 +18,31 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let listing = Listing::now();
-    let segments: Vec<_> = match arguments.pid {
+    let (jobs, unreadable) = match arguments.pid {
         Some(pid) => {
             let job = listing.job_of(pid)?;
             ensure!(job.state != State::Running, "the job of process {pid} is still running");
-            job.segments.iter().collect()
+            (vec![job], &[][..])
         }
         None => {
-            let dead =
-                listing.jobs.iter().filter(|job| job.state != State::Running).flat_map(|job| &job.segments);
-            let unreadable = listing.unreadable.iter().map(|(path, _)| path);
-            dead.chain(unreadable.filter(|path| has_writer(path).is_ok_and(|has| !has))).collect()
+            let ended = listing.jobs.iter().filter(|job| job.state != State::Running);
+            (ended.collect(), &listing.unreadable[..])
         }
     };
-    let removed = segments.into_iter().filter(|path| fs::remove_file(path).is_ok()).count();
+    let dead = unreadable.iter().filter(|(path, _)| has_writer(path).is_ok_and(|has| !has));
+    let mut removed = dead.filter(|(path, _)| fs::remove_file(path).is_ok()).count();
+    let mut outcome = Ok(());
+    for job in jobs {
+        match job.clear() {
+            Ok(cleared) => {
+                removed += cleared.removed;
+                for folder in cleared.folders {
+                    say(format!("the job of process {} stays in {}", job.identity.pid, folder.display()));
+                }
+            }
+            Err(error) => outcome = Err(error),
+        }
+    }
     say(format!("removed the records of {}", plural(removed, "process")));
-    Ok(())
+    outcome
 }

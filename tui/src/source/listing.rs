@@ -1,16 +1,18 @@
 //! This user's jobs on this host.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use omptop_shared::discovery::{FOLDER, pid_of, segments_in};
 use omptop_shared::host::{ancestors, is_alive};
 use omptop_shared::job::process_id;
 use omptop_shared::launcher::Launcher;
 use omptop_shared::reader::{ReadError, Segment};
 use omptop_shared::snapshot::{Identity, State};
+use omptop_shared::spool;
 
 pub struct ListedJob {
     /// The identity of the job's first process.
@@ -18,6 +20,34 @@ pub struct ListedJob {
     /// Running while any process or the launcher runs. After that, killed if any process was killed.
     pub state: State,
     pub segments: Vec<PathBuf>,
+}
+
+impl ListedJob {
+    /// Takes the segments of a job that has ended out of `/dev/shm`. One whose launcher has left a folder of parts
+    /// goes there, since the folder would otherwise pass for the whole job without it.
+    pub fn clear(&self) -> Result<Cleared> {
+        let mut cleared = Cleared::default();
+        for path in &self.segments {
+            let launcher = Segment::open(path).ok().and_then(|segment| segment.identity().launcher.clone());
+            let folder = launcher.as_ref().and_then(Launcher::spool).filter(|folder| folder.is_dir());
+            if let Some(folder) = folder {
+                spool::copy_ended(path, folder).with_context(|| {
+                    format!("cannot move {} to the rest of its job in {}", path.display(), folder.display())
+                })?;
+                cleared.folders.insert(folder.to_owned());
+            }
+            cleared.removed += usize::from(fs::remove_file(path).is_ok() && folder.is_none());
+        }
+        Ok(cleared)
+    }
+}
+
+#[derive(Default)]
+pub struct Cleared {
+    /// How many processes' numbers are gone.
+    pub removed: usize,
+    /// Where those of the others are now.
+    pub folders: BTreeSet<PathBuf>,
 }
 
 #[derive(Default)]

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use omptop_shared::discovery::name_of;
+use omptop_shared::discovery::{name_of, segments_in};
+use omptop_shared::launcher::Launcher;
 use omptop_shared::reader::Segment;
 use omptop_shared::snapshot::Snapshot;
+use omptop_shared::spool;
 
 use super::collected::{self, Collected};
 use super::job::Job;
@@ -30,7 +32,7 @@ impl Jobs for LocalJobs {
 pub fn describe(job: &ListedJob) -> JobInfo {
     let mut collected = BTreeMap::<PathBuf, Collected>::new();
     let mut outline = Profile::default();
-    for path in &job.segments {
+    for path in &with_spooled(job) {
         let Ok(snapshot) = Segment::open(path).and_then(|mut segment| segment.snapshot()) else { continue };
         if let Some(file) = snapshot.identity.launcher.as_ref().and_then(collected::path_of) {
             let steps = collected.entry(file.clone()).or_insert_with(|| Collected::read(&file));
@@ -51,6 +53,18 @@ pub fn describe(job: &ListedJob) -> JobInfo {
         age_ns: processes().map(|process| process.age_ns).max().unwrap_or(0),
         state: job.state,
     }
+}
+
+/// The job's segments, and those that this host's processes have put into a folder since their launcher's death.
+fn with_spooled(job: &ListedJob) -> Vec<PathBuf> {
+    let mut paths = job.segments.clone();
+    let launcher = job.identity.launcher.as_ref().filter(|launcher| !launcher.is_here());
+    if let Some(folder) = launcher.and_then(Launcher::spool) {
+        paths.extend(segments_in(folder).into_iter().filter(|path| *path == spool::path_in(folder, path)));
+    }
+    paths.sort_by(|one, other| name_of(one).cmp(name_of(other)));
+    paths.dedup_by(|one, other| name_of(one) == name_of(other));
+    paths
 }
 
 fn without_numbers(snapshot: Snapshot) -> Process {

@@ -116,8 +116,8 @@ impl Job {
             self.members.retain(|member| {
                 let own = member.snapshot.identity.launcher.as_ref().and_then(collected::path_of);
                 let is_gone = || member.has_ended() && !member.path.exists();
-                own.is_none_or(|own| own.file_name() != path.file_name())
-                    || !(last_added.contains(name_of(&member.path)) || is_gone())
+                let is_own = own.is_some_and(|own| own.file_name() == path.file_name());
+                !(last_added.contains(name_of(&member.path)) || is_own && is_gone())
             });
             // A launcher that was killed may not have removed these.
             self.met.extend(last_added.iter().cloned());
