@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, chown};
 
 use omptop_shared::discovery::segments_in;
 
-use crate::support::Lab;
+use crate::support::{Compiler, Lab, OMPTOP, output_of};
 
 #[test]
 #[ignore = "needs tests/run.sh --cluster"]
@@ -18,4 +18,36 @@ fn another_users_segment_is_not_trusted() {
     }
     chown(anothers, Some(65534), None).unwrap();
     assert_eq!(segments_in(&lab.path("")), [own]);
+}
+
+/// What a script prints that has its own `/dev/shm`, `./omptop`, and `$nobody` to run a command as that user.
+fn with_two_users(lab: &Lab, script: &str) -> String {
+    fs::set_permissions(lab.path(""), fs::Permissions::from_mode(0o1777)).unwrap();
+    let script = format!(
+        "exec 2>&1; mount -t tmpfs tmpfs /dev/shm; touch omptop; mount --bind $0 omptop
+         nobody='setpriv --reuid 65534'; {script}"
+    );
+    output_of(lab.command("unshare").args(["--mount", "sh", "-ec", &script, OMPTOP]))
+}
+
+#[test]
+#[ignore = "needs tests/run.sh --cluster"]
+fn a_program_that_drops_its_privileges_is_named_and_its_user_can_save_it() {
+    let lab = Lab::new();
+    let program = lab.build("processes/drops.c", Compiler::Gnu);
+    let said = with_two_users(
+        &lab,
+        "./omptop run -- ./drops 2>&1 | tee said; $nobody ./omptop $(grep -o 'save [0-9]\\+' said) -o saved",
+    );
+    assert!(said.contains("recorded as user 65534") && !said.contains("nothing was recorded"), "{said}");
+    assert_eq!(lab.report("saved", &program).all("parallel")[0].visits(), 2);
+}
+
+#[test]
+#[ignore = "needs tests/run.sh --cluster"]
+fn root_is_told_that_another_user_cannot_load_the_agent() {
+    let lab = Lab::new();
+    lab.build("processes/step.c", Compiler::Gnu);
+    let said = with_two_users(&lab, "./omptop run -- $nobody ./step 0");
+    assert!(said.contains("started as another user"), "{said}");
 }

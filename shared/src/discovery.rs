@@ -78,6 +78,15 @@ pub(crate) fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> {
     entries.map(|entry| folder.join(OsStr::from_bytes(entry.file_name().to_bytes())))
 }
 
+/// The user and the process id of each segment that names this launcher and belongs to another user. Anyone can
+/// make such a file, so none is opened.
+pub fn of_other_users(launcher_pid: u32) -> Vec<(u32, u32)> {
+    let launcher = crate::host::unique_pid(launcher_pid);
+    let named = entries_of(FOLDER.as_ref()).filter(|path| launcher_of(path) == Some(&launcher));
+    let owners = named.filter_map(|path| Some((path.symlink_metadata().ok()?.uid(), pid_of(&path)?)));
+    owners.filter(|&(user, _)| user != geteuid().as_raw()).collect()
+}
+
 /// Whether a living process writes the segment. This works on one that is damaged or of another version.
 pub fn has_writer(path: &Path) -> io::Result<bool> {
     Ok(is_locked(&open_own(path)?))

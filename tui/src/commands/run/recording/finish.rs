@@ -8,7 +8,7 @@ use anyhow::Result;
 use omptop_shared::clock::Reading;
 use omptop_shared::snapshot::State;
 
-use super::{RankPart, Recording};
+use super::{RankPart, Recording, other_users};
 use crate::commands::run::output::{fallback_parts, say_saved};
 use crate::commands::say;
 use crate::profile::Profile;
@@ -106,7 +106,9 @@ impl Recording {
     }
 
     fn save(&mut self, summarise: bool) -> Result<()> {
-        let own = Some(self.job.whole(&mut self.namer)).filter(|own| !own.processes.is_empty());
+        let mut own = self.job.whole(&mut self.namer);
+        own.warnings.extend(other_users::warnings());
+        let own = Some(own).filter(|own| !own.processes.is_empty() || !own.warnings.is_empty());
         let Some(rank) = &self.rank else { return self.merge(Vec::from_iter(own), summarise) };
         self.save_part(rank, own)?;
         self.job.remove_ended();
@@ -163,7 +165,7 @@ impl Recording {
         } else if has_warnings {
             profile.warnings.iter().for_each(say);
         } else if self.expects_events && summarise {
-            say(NOTHING_RECORDED);
+            say(format!("{NOTHING_RECORDED}{}", other_users::unreadable_agent()));
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! Around `mpirun` a launcher has the whole job. Inside it, each has one rank, and the last to end merges all.
 
 mod finish;
+mod other_users;
 
 use std::path::PathBuf;
 use std::{env, process};
