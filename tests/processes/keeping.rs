@@ -157,6 +157,16 @@ fn a_preloaded_run_is_listed_and_can_be_saved_after_its_end() {
 }
 
 #[test]
+fn a_saved_job_leaves_the_list_and_the_others_stay() {
+    let (lab, step) = lab_with_step();
+    let script = "agent=$($0 paths --agent); LD_PRELOAD=$agent ./step 1; LD_PRELOAD=$agent ./step 2 & wait
+                  $0 save $! -o missing/saved || $0 save $! -o saved; $0 list";
+    let list = with_shared_memory(&lab, "8m", script);
+    assert!(list.contains("./step 1") && !list.contains("./step 2"), "{list}");
+    assert_eq!(lab.report("saved", &step).one("parallel", "region").visits(), 2);
+}
+
+#[test]
 fn preloaded_runs_take_bounded_space_with_no_omptop_command() {
     let (lab, _) = lab_with_step();
     for ending in ["exit", "kill"] {

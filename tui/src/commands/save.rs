@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use omptop_shared::snapshot::State;
 
 use super::run::Destination;
-use super::target;
+use super::{say, target};
 use crate::source::cluster;
+use crate::source::listing::Listing;
+use crate::source::target::Target;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,6 +27,14 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut output = Destination::new(arguments.output.clone(), arguments.force, &[])?;
-    let profile = target::find(arguments.target.as_deref(), &arguments.cluster)?.profile()?;
-    super::run::say_saved(&output.save(&profile)?)
+    // Listed first, so that nothing is cleared that the profile lacks.
+    let mut ended = Listing::now().jobs;
+    let target = target::find(arguments.target.as_deref(), &arguments.cluster)?;
+    ended.retain(|listed| {
+        listed.state != State::Running && matches!(&target, Target::Job(job) if job.holds(&listed.identity))
+    });
+    super::run::say_saved(&output.save(&target.profile()?)?)?;
+    // The job is no longer an unsaved one.
+    ended.iter().filter_map(|job| job.clear().err()).for_each(|error| say(format!("{error:#}")));
+    Ok(())
 }

@@ -139,6 +139,11 @@ impl Job {
         unrecorded::warnings(HashSet::<&Path>::from_iter(spools).into_iter().flat_map(Greeting::left_in))
     }
 
+    /// Whether a process on this host is one of the job's.
+    pub fn holds(&self, identity: &Identity) -> bool {
+        (self.belongs)(identity)
+    }
+
     pub fn has_segments(&self) -> bool {
         self.members.iter().any(|member| member.path.exists())
     }
