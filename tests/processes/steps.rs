@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{each, lab_with_step, profile_of_script};
-use crate::support::{OMPTOP, Report, near, retry, timely, within};
+use crate::support::{OMPTOP, Report, near, retry, text, timely, within};
 
 fn time_s(report: &Report) -> f64 {
     report.nodes[0].json["time_s"].as_f64().unwrap()
@@ -59,6 +59,39 @@ fn a_killed_step_is_counted_and_the_next_takes_its_place() {
         "{}",
         report.stderr
     );
+}
+
+#[test]
+fn a_command_that_succeeds_was_not_killed_with_its_workers() {
+    let (lab, step) = lab_with_step();
+    let report = profile_of_script(&lab, &step, "./step 1 kill & ./step 1 kill; wait");
+    for said in [&report.stderr, &lab.ask(&["report", &report.target])] {
+        assert!(said.contains("exited after") && said.contains("2 killed"), "{said}");
+    }
+    let failed = lab.omptop(&["run", "sh", "-c", "./step 1 kill; exit $?"]).output().unwrap();
+    assert!(text(&failed.stderr).contains("killed after"), "{failed:?}");
+}
+
+#[test]
+fn the_heading_has_the_top_row_s_time_where_places_differ() {
+    let (lab, step) = lab_with_step();
+    let report = profile_of_script(&lab, &step, "./step 300; mpirun -n 2 ./step 100");
+    let said = lab.ask(&["report", &report.target]);
+    let top_row = said.lines().skip_while(|line| !line.contains("Visits")).nth(1).unwrap();
+    assert!(said.contains(&format!("(mean {})", top_row.split_whitespace().next().unwrap())), "{said}");
+}
+
+#[test]
+fn worlds_of_one_rank_that_run_side_by_side_are_counted_as_steps() {
+    let (lab, step) = lab_with_step();
+    let one = "PMI_RANK=0 PMI_SIZE=1 PMIX_NAMESPACE";
+    let script = format!("for n in 1 2; do {one}=a$n ./step 300 & {one}=b$n ./step 300; wait; done");
+    retry(|| {
+        let report = profile_of_script(&lab, &step, &script);
+        timely(each(&report, "steps") == "[2,2]", each(&report, "steps"));
+        assert_eq!(each(&report, "rank"), "[0,1]");
+        assert!(report.stderr.contains("4 steps, 2 at once"), "{}", report.stderr);
+    });
 }
 
 #[test]

@@ -129,7 +129,7 @@ impl Summary {
         let ranks = self.processes.iter().filter(|process| process.identity.rank.is_some()).count();
         let counts = || self.processes.iter().map(|process| process.steps.count());
         let steps = counts().max().unwrap_or(0);
-        if ranks == 0 && steps > 1 && self.processes.len() > 1 {
+        if self.processes.iter().all(ProcessSummary::ran_alone) && steps > 1 && self.processes.len() > 1 {
             return format!(
                 "{} steps, {} at once",
                 counts().fold(0, u64::saturating_add),
@@ -148,11 +148,12 @@ impl Summary {
         Vec::from_iter(at_once.into_iter().chain(steps)).join("  ")
     }
 
-    /// How many processes were killed, and whether that is all of them.
+    /// How many processes were killed, and whether the job was: all of them, under a command that did not succeed.
     pub fn killed(&self) -> (u64, bool) {
         let killed =
             self.processes.iter().map(|process| (process.steps.killed(process.state), process.steps.count()));
-        killed.fold((0, true), |(sum, all), (killed, count)| {
+        let has_succeeded = self.processes.iter().any(|process| process.steps.command_succeeded);
+        killed.fold((0, !has_succeeded), |(sum, all), (killed, count)| {
             (killed.saturating_add(sum), all && killed == count)
         })
     }

@@ -70,6 +70,13 @@ impl ProcessSummary {
         index_by_number(&self.threads, number, |thread| thread.number)
     }
 
+    /// None of its steps was a rank with others beside it.
+    pub(super) fn ran_alone(&self) -> bool {
+        let is_only_rank = self.identity.world.as_ref().is_some_and(|world| world.size == Some(1));
+        (self.identity.rank.is_none() || is_only_rank)
+            && self.steps.earlier_ranks.keys().all(|&(size, _)| size == 1)
+    }
+
     fn host_threads(&self) -> impl Iterator<Item = &ThreadSummary> {
         self.threads.iter().filter(|thread| !thread.is_helper())
     }

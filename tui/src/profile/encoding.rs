@@ -194,7 +194,14 @@ fn read_world(body: &mut Decoder, process: &mut Process) -> Result<()> {
 }
 
 fn write_steps(out: &mut Encoder, process: &Process) -> Result<()> {
-    let Steps { earlier, earlier_killed, other_programs, last_rank_unix_ns, earlier_ranks } = &process.steps;
+    let Steps {
+        earlier,
+        earlier_killed,
+        other_programs,
+        last_rank_unix_ns,
+        earlier_ranks,
+        command_succeeded,
+    } = &process.steps;
     out.put((
         process.ended_unix_ns,
         earlier,
@@ -202,13 +209,28 @@ fn write_steps(out: &mut Encoder, process: &Process) -> Result<()> {
         other_programs,
         last_rank_unix_ns,
         earlier_ranks,
+        command_succeeded,
     ))
 }
 
 fn read_steps(body: &mut Decoder, process: &mut Process) -> Result<()> {
-    let (ended_unix_ns, earlier, earlier_killed, other_programs, last_rank_unix_ns, earlier_ranks) =
-        body.take()?;
+    let (
+        ended_unix_ns,
+        earlier,
+        earlier_killed,
+        other_programs,
+        last_rank_unix_ns,
+        earlier_ranks,
+        command_succeeded,
+    ) = body.take()?;
     process.ended_unix_ns = ended_unix_ns;
-    process.steps = Steps { earlier, earlier_killed, other_programs, last_rank_unix_ns, earlier_ranks };
+    process.steps = Steps {
+        earlier,
+        earlier_killed,
+        other_programs,
+        last_rank_unix_ns,
+        earlier_ranks,
+        command_succeeded,
+    };
     Ok(())
 }

@@ -25,6 +25,8 @@ pub struct Steps {
     pub last_rank_unix_ns: Option<(u64, u64)>,
     /// By a world's size and a rank in it: as that rank of how many worlds before the last they ran.
     pub earlier_ranks: BTreeMap<(u32, u32), u64>,
+    /// The command that started them has succeeded. So the job was not killed, even if all of them were.
+    pub command_succeeded: bool,
 }
 
 impl Steps {
@@ -39,6 +41,10 @@ impl Steps {
 }
 
 impl Profile {
+    pub fn note_success(&mut self) {
+        self.processes.iter_mut().for_each(|process| process.steps.command_succeeded = true);
+    }
+
     /// Gives each process its rank and its place.
     pub fn join_steps(&mut self) {
         worlds::number_ranks(&mut self.processes);
@@ -140,6 +146,7 @@ impl Process {
         self.append_rank(&next);
         let steps = &mut self.steps;
         steps.earlier_killed = steps.killed(self.state).saturating_add(next.steps.earlier_killed);
+        steps.command_succeeded |= next.steps.command_succeeded;
         steps.earlier = steps.earlier.saturating_add(next.steps.count());
         for program in [next.identity.program].into_iter().chain(next.steps.other_programs) {
             let is_new = program != self.identity.program && !steps.other_programs.contains(&program);

@@ -25,7 +25,7 @@ pub(super) fn heading(summary: &Summary) -> String {
     words.push(plural(summary.thread_count(), "thread"));
     let runtimes: BTreeSet<_> = processes.iter().flat_map(|process| &process.runtimes).collect();
     words.extend(runtimes.into_iter().map(|runtime| printable(runtime).into_owned()));
-    let elapsed = text::duration(processes.iter().map(|process| process.elapsed_ns).max().unwrap_or(0));
+    let elapsed = elapsed(summary);
     let (killed, are_all_killed) = summary.killed();
     words.push(match () {
         _ if processes.iter().any(|process| process.state == State::Running) => {
@@ -38,6 +38,18 @@ pub(super) fn heading(summary: &Summary) -> String {
         words.push(format!("{killed} killed"));
     }
     words.join("  ")
+}
+
+/// The longest process's time. Steps can make the processes very unequal, and the root's Time is their mean.
+fn elapsed(summary: &Summary) -> String {
+    let longest_ns = summary.processes.iter().map(|process| process.elapsed_ns).max().unwrap_or(0);
+    let has_steps = summary.processes.iter().any(|process| process.steps.count() > 1);
+    let [longest, mean] = [longest_ns, summary.time_ns()].map(text::duration);
+    if has_steps && summary.processes.len() > 1 && mean != longest {
+        format!("{longest} (mean {mean})")
+    } else {
+        longest
+    }
 }
 
 /// The words that follow the heading, or nothing if the efficiency is not known.

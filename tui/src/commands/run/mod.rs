@@ -102,6 +102,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     // The socket is removed now, since `end_like` may end this process without running destructors.
     drop(handshake);
     recording.expects_events &= obstacles.is_empty() && arguments.settings.records();
+    recording.has_succeeded = status.success();
     recording.finish(!arguments.quiet);
     Ok(signals::end_like(status))
 }

@@ -107,6 +107,9 @@ impl Recording {
 
     fn save(&mut self, summarise: bool) -> Result<()> {
         let mut own = self.job.whole(&mut self.namer);
+        if self.has_succeeded {
+            own.note_success();
+        }
         own.warnings.extend(other_users::warnings());
         let own = Some(own).filter(|own| !own.processes.is_empty() || !own.warnings.is_empty());
         let Some(rank) = &self.rank else { return self.merge(Vec::from_iter(own), summarise) };

@@ -25,6 +25,8 @@ pub struct Recording {
     pub job_name: String,
     /// False if the user already knows why nothing may be recorded, so that an empty profile needs no explanation.
     pub expects_events: bool,
+    /// The command has exited with 0.
+    pub has_succeeded: bool,
     pub watchdog: Option<Watchdog>,
     namer: Namer,
     output: Destination,
@@ -77,6 +79,7 @@ impl Recording {
             job: Job::new(move |identity| identity.launcher.as_ref().is_some_and(|own| own.id == id)),
             job_name,
             expects_events: true,
+            has_succeeded: false,
             watchdog: None,
             namer: Namer::default(),
             output,
