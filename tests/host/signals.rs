@@ -35,10 +35,13 @@ fn no_use_of_signals_notices_the_sampler_or_stops_it() {
 fn every_4_ms_of_computing_give_a_sample() {
     let lab = Lab::new();
     let program = lab.build("host/signals.c", Compiler::Gnu);
-    for case in ["reads_in_the_background", "has_brief_threads", "makes_long_system_calls"] {
+    // On a busy core a brief thread tends to start at a tick of the kernel's, and to end before the next.
+    for (case, least) in
+        [("reads_in_the_background", 60), ("has_brief_threads", 10), ("makes_long_system_calls", 60)]
+    {
         retry(|| {
             let count = samples(&unharmed(&lab, &program, &["--sample"], &[case]));
-            timely((60..150).contains(&count), format!("{case} has {count} samples for 400 ms"));
+            timely((least..150).contains(&count), format!("{case} has {count} samples for 400 ms"));
         });
     }
 }

@@ -1,5 +1,7 @@
 """Only the workers use OpenMP, so nothing of the rank itself is recorded."""
-import ctypes, multiprocessing, sys
+import ctypes
+import multiprocessing
+import sys
 
 
 def step(_):
