@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use omptop_shared::launcher::Launcher;
 use omptop_shared::{retention, spool};
 
 use super::Process;
@@ -18,8 +19,8 @@ pub fn finish() {
     if process.launcher.is_none() {
         sweep();
     }
-    move_to_spool(process);
-    if let Some(launcher) = process.launcher.as_ref().filter(|launcher| !launcher.is_here()) {
+    if let Some(launcher) = absent_launcher(process) {
+        move_to_spool(process, launcher);
         spool::move_abandoned(launcher);
     }
 }
@@ -29,7 +30,7 @@ pub fn finish_at_once() {
     let Some(process) = own() else { return };
     process.writer.finish();
     if may_spool(process) {
-        guarded(|| move_to_spool(process));
+        guarded(|| absent_launcher(process).map(|launcher| move_to_spool(process, launcher)));
     }
 }
 
@@ -42,7 +43,12 @@ impl Leaving {
     pub fn begin() -> Option<Leaving> {
         let process = own()?;
         sys::keeping_errno(|| process.writer.leave());
-        Some(Leaving { spooled: may_spool(process).then(|| guarded(|| spool(process))).flatten().flatten() })
+        Some(Leaving {
+            spooled: may_spool(process)
+                .then(|| guarded(|| spool(process, absent_launcher(process)?)))
+                .flatten()
+                .flatten(),
+        })
     }
 
     pub fn cancel(self) {
@@ -64,15 +70,19 @@ fn may_spool(process: &Process) -> bool {
     process.launcher.is_some() && !sys::is_uninterrupted()
 }
 
-fn move_to_spool(process: &Process) {
-    if spool(process).is_some() {
+/// A launcher that is dead or on another host, and so cannot collect the segment.
+fn absent_launcher(process: &Process) -> Option<&Launcher> {
+    process.launcher.as_ref().filter(|launcher| !launcher.is_here())
+}
+
+fn move_to_spool(process: &Process, launcher: &Launcher) {
+    if spool(process, launcher).is_some() {
         let _ = fs::remove_file(process.writer.path());
     }
 }
 
-/// Copies the segment to disk if its launcher is dead or on another host, and says where the copy is.
-fn spool(process: &Process) -> Option<PathBuf> {
-    let launcher = process.launcher.as_ref().filter(|launcher| !launcher.is_here())?;
+/// Copies the segment to the launcher's folder, and says where the copy is.
+fn spool(process: &Process, launcher: &Launcher) -> Option<PathBuf> {
     let folder = launcher.spool()?;
     let is_first_orphan = launcher.local_id().is_some() && !folder.exists();
     let copy = process.writer.spool(folder);
