@@ -92,6 +92,7 @@ fn a_heterogeneous_job_is_one_picture_under_each_of_its_names() {
         assert_whole(&Report::parse(&json, &program.source, String::new()));
     }
     fs::write(lab.path("stop"), "").unwrap();
-    job.wait();
+    // The srun of a heterogeneous job at times stays for long after all of its tasks have ended.
+    eventually("the profile", || lab.path("saved").exists().then_some(()));
     assert_whole(&lab.report("saved", &program));
 }
